@@ -197,6 +197,54 @@ fn a_breaking_api_change_blocks_until_it_is_accepted_for_that_head() {
 }
 
 #[test]
+fn an_accepted_break_covers_none_that_a_change_of_base_brings() {
+    let world = World::new();
+    let first = world.repo.commit(&[
+        ("api.yaml", &api(&["/cart", "/login", "/old"])),
+        ("parts.yaml", &parts("string")),
+    ]);
+    world.repo.git(&["branch", "release"]);
+    world.repo.commit(&[("api.yaml", &api(&["/cart", "/old"]))]);
+    world.github.open(&[("api.yaml", &api(&["/cart"]))]);
+    let _panel = Panel::on(&world, "");
+    let head = world.github.head(1);
+    let mut daemon = world.serve();
+    daemon.review();
+    daemon.call("AcceptAxis", json!({"Axis": "api-contract"}));
+    world.github.comment(1, "boss", &format!("/accept api-contract {head:.7}"));
+    assert_eq!(daemon.report()["verdict"], "ship");
+
+    world.github.retarget(1, "release");
+    assert_eq!(daemon.review()["verdict"], "block");
+    assert_eq!(world.review(&["--force"])["verdict"], "block");
+    assert_eq!(daemon.call("AcceptAxis", json!({"Axis": "api-contract"}))["verdict"], "ship");
+    daemon.call("AcceptAxis", json!({"Axis": "api-contract", "Accepted": false}));
+    assert_eq!(daemon.report()["verdict"], "block");
+    world.github.comment(1, "boss", &format!("/accept api-contract {first:.7}..{head:.7}"));
+    assert_eq!(daemon.report()["verdict"], "ship");
+}
+
+#[test]
+fn a_contract_that_a_failed_fetch_left_unchecked_is_compared_when_asked_again() {
+    let (world, panel) = with(
+        &[("api.yaml", &api(&["/cart", "/old"])), ("parts.yaml", &parts("string"))],
+        &[("api.yaml", &api(&["/cart"]))],
+        "",
+    );
+    world.configure(&format!(
+        "Workflows = []\n[[AIFeatures]]\nID = '{REVIEW}'\nEnabled = true\nCommand = '{}'",
+        panel.command
+    ));
+    let outcome = || fields(&world.review(&[]), "verdict axes/api-contract/verdict");
+    world.github.intercept(|request, _| {
+        request.holds("git-upload-pack").then(|| Reply::new(502, "Bad gateway"))
+    });
+    assert_eq!(outcome(), json!(["hold", "unavailable"]));
+    world.github.intercept(|_, _| None);
+    assert_eq!(outcome(), json!(["block", "fail"]));
+}
+
+#[test]
 fn a_document_that_cannot_be_compared_holds_and_a_rewritten_one_passes() {
     let as_json = json!({"openapi": "3.0.3", "paths": {"/cart": {"get": {"responses": {"200": {"$ref": "parts.yaml#/Fine"}}}}}}).to_string();
     for (head, expected) in [

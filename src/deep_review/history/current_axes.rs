@@ -19,11 +19,12 @@ pub fn current_axes(
     discussion: &Discussion,
 ) -> AxisResults {
     let mut axes = review.axes.clone();
+    let commits = review.commits_to_accept();
     for (name, axis) in &mut axes {
         axis.gated = settings.gated_axes.contains(name);
         axis.accepted = axis.verdict == AxisGrade::Fail
-            && (decisions.accepted_axes.get(name) == Some(&review.head_sha)
-                || replies::accepts(discussion, *name, &review.head_sha));
+            && (decisions.accepted_axes.get(name) == Some(&commits.join(".."))
+                || replies::accepts(discussion, *name, &commits));
         if axis.accepted {
             axis.verdict = AxisGrade::Warn;
         }

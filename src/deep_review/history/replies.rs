@@ -73,15 +73,20 @@ pub fn commands(discussion: &Discussion) -> Vec<SlashCommand> {
     commands
 }
 
-/// Whether a maintainer has said `/accept <axis> <commit>` of this head. It must name the commit,
-/// or it would also accept whatever is pushed next.
-pub fn accepts(discussion: &Discussion, axis: AxisName, head: &str) -> bool {
+/// Whether a maintainer has said `/accept <axis> <head>` or `/accept <axis> <base>..<head>` of these
+/// commits. It must name them, or it would also accept whatever is pushed next.
+pub fn accepts(discussion: &Discussion, axis: AxisName, commits: &[&str]) -> bool {
     let lines = command_lines(discussion);
     let mut by_maintainers = lines.iter().filter(|line| line.comment.by_maintainer);
     by_maintainers.any(|line| {
         let words: Vec<&str> = line.text.split_whitespace().map(without_punctuation).collect();
-        let ["/accept", name, commit, ..] = words[..] else { return false };
-        name == axis.word() && commit.len() >= 7 && head.starts_with(commit)
+        let ["/accept", name, range, ..] = words[..] else { return false };
+        let named: Vec<&str> = range.split("..").collect();
+        let is_its_start =
+            |(start, sha): (&&str, &&str)| start.len() >= 7 && sha.starts_with(start);
+        name == axis.word()
+            && named.len() == commits.len()
+            && named.iter().zip(commits).all(is_its_start)
     })
 }
 

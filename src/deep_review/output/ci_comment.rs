@@ -141,9 +141,11 @@ fn footnote(findings: &[&Finding], review: &ReviewResult) -> String {
         .any(|finding| finding.state.is_live())
         .then(|| "`/dismiss <id> <reason>` or `/undismiss <id>`".to_owned());
     let failed = review.axes.iter().filter(|(_, axis)| axis.calls_for() == ReviewVerdict::Block);
+    let commits: Vec<String> =
+        review.commits_to_accept().iter().map(|sha| format!("{sha:.7}")).collect();
     let commands: Vec<String> = dismiss
         .into_iter()
-        .chain(failed.map(|(name, _)| format!("`/accept {name} {:.7}`", review.head_sha)))
+        .chain(failed.map(|(name, _)| format!("`/accept {name} {}`", commits.join(".."))))
         .collect();
     let commands = if commands.is_empty() {
         String::new()

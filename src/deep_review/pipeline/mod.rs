@@ -118,11 +118,14 @@ impl Feature for DeepReview {
             _ => {
                 let sandbox = LazySandbox::new(&inputs, &pull.metadata.head_sha);
                 let measured = async { Ok(axes::measure(pull, &inputs, &sandbox, &pool).await) };
-                let ((review, failure), axes) = tokio::try_join!(
+                let ((mut review, failure), axes) = tokio::try_join!(
                     run_phases(&mut context, &pool, &sandbox, model, began),
                     measured
                 )?;
-                (ReviewResult { axes, ..review }, failure)
+                let failure = failure.or_else(|| axes.failure(&inputs.settings));
+                review.axes = axes.results;
+                review.note_merge_base(axes.merge_base, inputs.earlier.as_ref());
+                (review, failure)
             }
         };
         judge_rebuttals(&mut review, &context, &pool).await;

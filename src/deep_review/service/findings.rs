@@ -249,7 +249,7 @@ impl DeepReviews {
         self.announce_review(&job).await
     }
 
-    /// Turns a failing axis into a warning for the reviewed head, or takes that back.
+    /// Turns a failing axis into a warning for the reviewed diff, or takes that back.
     pub async fn accept_axis(
         &self,
         target: &Target,
@@ -267,7 +267,7 @@ impl DeepReviews {
         let record = move |decisions: &mut ReviewDecisions| {
             decisions.accepted_axes.remove(&name);
             if accepted {
-                decisions.accepted_axes.insert(name, review.head_sha);
+                decisions.accepted_axes.insert(name, review.commits_to_accept().join(".."));
             }
         };
         self.store.change(target.key(), record).await?;

@@ -17,7 +17,7 @@ pub struct ReviewDecisions {
     pub findings: BTreeMap<String, FindingDecision>,
     /// The head whose review the user closed without publishing.
     pub closed: Option<String>,
-    /// The failing axes that the user accepted, each with the head for which they did.
+    /// The failing axes that the user accepted, each with the commits for which they did, joined by `..`.
     pub accepted_axes: BTreeMap<AxisName, String>,
     /// The number of the stacked pull request that answers each finding, by fingerprint. Every CI
     /// job works these out again.

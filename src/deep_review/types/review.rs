@@ -87,6 +87,12 @@ pub struct ReviewHistory {
     /// The commit that the diff began at. It is empty in a review of crs 0.1.0.
     #[serde(default)]
     pub base_sha: String,
+    /// The merge base that the axes were measured against. `None` if that is not known.
+    #[serde(default)]
+    pub measured_against: Option<String>,
+    /// Whether an earlier review measured the same head against another merge base.
+    #[serde(default)]
+    pub is_retargeted: bool,
     /// A digest of each file's changes, by path.
     pub files: BTreeMap<String, String>,
     /// The head of the review before.
@@ -179,6 +185,23 @@ impl ReviewResult {
         self.history.fixed.clear();
         self.coverage =
             vec![CoverageGap::holding(Vec::new(), "Only a part of this review could be kept.")];
+    }
+
+    /// Records the merge base of the axes, and whether it has changed under this head.
+    pub fn note_merge_base(&mut self, merge_base: Option<String>, earlier: Option<&Self>) {
+        let of_this_head = earlier.filter(|earlier| earlier.head_sha == self.head_sha);
+        let before = of_this_head.and_then(|earlier| earlier.history.measured_against.clone());
+        let has_changed = merge_base.is_some() && before.is_some() && merge_base != before;
+        self.history.is_retargeted =
+            has_changed || of_this_head.is_some_and(|earlier| earlier.history.is_retargeted);
+        self.history.measured_against = merge_base.or(before);
+    }
+
+    /// The commits that accepting a failed axis has to name. After a change of base the head is not
+    /// enough, since it may now break what nobody has seen or accepted.
+    pub fn commits_to_accept(&self) -> Vec<&str> {
+        let base = self.history.measured_against.as_deref().filter(|_| self.history.is_retargeted);
+        base.into_iter().chain([self.head_sha.as_str()]).collect()
     }
 
     pub fn is_complete(&self) -> bool {

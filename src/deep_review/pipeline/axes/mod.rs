@@ -8,10 +8,10 @@ use tokio::time::Instant;
 use super::context::ReviewInputs;
 use super::fixes::LazySandbox;
 use super::model_pool::{ModelPool, ReviewPhase};
-use crate::config::review::AxisName;
+use crate::config::review::{AxisName, ReviewSettings};
 use crate::deep_review::types::axes::{AxisResult, AxisResults};
 use crate::git::Git;
-use crate::model::ModelUsage;
+use crate::model::{Failure, ModelUsage, Stage};
 use crate::pull::Pull;
 use crate::verify;
 use crate::verify::{AxisGrade, BenchComparison};
@@ -23,13 +23,31 @@ struct CommitPair<'a> {
     head: &'a str,
 }
 
+/// The results of the axes that need no model.
+pub struct MeasuredAxes {
+    pub results: AxisResults,
+    /// `None` without a clone.
+    pub merge_base: Option<String>,
+}
+
+impl MeasuredAxes {
+    /// Why `api-contract` holds the verdict, if it was not compared at all. That is most often a
+    /// fetch that failed, so the review must not be reused when it is asked for again.
+    pub fn failure(&self, settings: &ReviewSettings) -> Option<Failure> {
+        let contract = self.results.get(&AxisName::ApiContract)?;
+        let holds = contract.verdict == AxisGrade::Unavailable
+            && settings.gated_axes.contains(&AxisName::ApiContract);
+        holds.then(|| Failure::new(Stage::Input, &contract.detail))
+    }
+}
+
 /// Measures the axes that need no model.
 pub async fn measure(
     pull: &Pull,
     inputs: &ReviewInputs,
     sandbox: &LazySandbox<'_>,
     pool: &ModelPool<'_>,
-) -> AxisResults {
+) -> MeasuredAxes {
     let began = Instant::now();
     let commits = commit_pair(pull, inputs).await;
     let graded = |outcome: Result<Option<AxisResult>, String>| {
@@ -40,12 +58,12 @@ pub async fn measure(
     let speed = graded(pool.in_time(performance(inputs, &commits, sandbox)).await);
     let named =
         [(AxisName::ApiContract, api), (AxisName::Performance, speed), (AxisName::Visual, looks)];
-    let axes: AxisResults =
+    let results: AxisResults =
         named.into_iter().filter_map(|(name, axis)| Some((name, axis?))).collect();
-    if !axes.is_empty() {
+    if !results.is_empty() {
         pool.record_usage(ReviewPhase::Axes, ModelUsage::default(), began);
     }
-    axes
+    MeasuredAxes { results, merge_base: commits.ok().map(|commits| commits.base) }
 }
 
 /// Finds the merge base and the head. The base branch may have moved on, and what it has gained
