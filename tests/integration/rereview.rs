@@ -935,11 +935,13 @@ fn the_same_words_on_another_function_are_a_new_finding() {
 
 #[test]
 fn a_grave_finding_takes_neither_the_id_nor_my_wording_of_a_lesser_one() {
-    for (at_first, is_edited, priority, has_its_id) in [
-        ("P2", true, "P1", false),
-        ("P1", true, "P0", false),
-        ("P2", false, "P0", false),
-        ("P2", false, "P1", true),
+    let same = "An empty cart divides by zero";
+    for (at_first, is_edited, priority, title, has_its_id) in [
+        ("P2", true, "P1", same, false),
+        ("P1", true, "P0", same, false),
+        ("P2", false, "P0", same, false),
+        ("P2", false, "P1", "Checkout crashes when an empty cart divides by zero", false),
+        ("P2", false, "P1", same, true),
     ] {
         let (world, panel, mut daemon, first) = reviewed(&[finding(json!({"priority": at_first}))]);
         let id = &first[0]["fingerprint"];
@@ -948,7 +950,7 @@ fn a_grave_finding_takes_neither_the_id_nor_my_wording_of_a_lesser_one() {
             daemon.call("UpdateFinding", edit);
         }
         push_cart(&world, &[(9, "count = 0"), AVERAGE]);
-        panel.files(&[finding(json!({"priority": priority}))]);
+        panel.files(&[finding(json!({"priority": priority, "title": title}))]);
         let grave = daemon.review()["findings"][0].clone();
         assert_eq!(fields(&grave, "priority edited"), json!([priority, false]));
         assert_eq!(grave["fingerprint"] == *id, has_its_id, "{priority}");

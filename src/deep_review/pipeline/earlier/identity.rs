@@ -168,11 +168,12 @@ impl EarlierFinding {
     /// of `filed`.
     fn would_play_down(&self, filed: &Finding) -> bool {
         let (earlier, later) = (self.finding.claim.priority, filed.claim.priority);
-        if self.is_the_users {
-            later < earlier && later <= Priority::P1
-        } else {
-            later == Priority::P0 && earlier >= Priority::P2
+        if later >= earlier || later > Priority::P1 {
+            return false;
         }
+        let is_only_regraded =
+            later == Priority::P1 && self.finding.claim.title == filed.claim.title;
+        self.is_the_users || earlier >= Priority::P2 && !is_only_regraded
     }
 
     /// Whether `filed` may be the same mistake in another place. If this finding's code is in
