@@ -1027,3 +1027,35 @@ fn a_dismissal_stays_with_its_own_of_two_identical_files_that_move() {
     panel.files(&[on("envs/prod/db.tf")]);
     assert_eq!(daemon.review()["verdict"], "block");
 }
+
+#[test]
+fn a_dismissal_does_not_pass_to_a_look_alike_that_its_file_takes_in() {
+    let fetch = |service: &str, verify: &str| {
+        format!("{}def fetch():\n    return get(verify={verify})\n", lines(service, &[]))
+    };
+    let line = fetch("local", "False").lines().count();
+    let on = || {
+        let evidence = "get(verify=False)";
+        finding(json!({"path": "local.py", "line": line, "priority": "P0", "evidence": evidence}))
+    };
+    let grown = fetch("local", "True") + &lines("more", &[]) + &lines("other", &[]);
+    let bank = fetch("bank", "False");
+    let joined = format!("{bank}TIMEOUT = 5\n");
+    for (pushed, verdict) in [
+        (&[("local.py", &*joined)][..], "block"),
+        (&[("local.py", &joined), ("development.py", &grown)], "block"),
+        (&[], "ship"),
+    ] {
+        let world = World::new();
+        world.github.open(&[("local.py", &fetch("local", "False")), ("bank.py", &bank)]);
+        let panel = Panel::on(&world, "");
+        panel.files(&[on()]);
+        let mut daemon = world.serve();
+        let report = daemon.review();
+        daemon.decide(&report["findings"][0], "dismiss");
+        world.repo.git(&["switch", "-q", "topic-1"]);
+        world.repo.git(&["rm", "-q", "bank.py"]);
+        world.github.push(1, pushed);
+        assert_eq!(daemon.review()["verdict"], verdict, "{pushed:?}");
+    }
+}

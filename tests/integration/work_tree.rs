@@ -223,3 +223,31 @@ fn a_filtered_file_is_named_and_not_read_and_a_lock_of_emacs_is_left_out() {
     assert!(!pull["diff"].as_str().unwrap().contains("password"));
     assert_holds(pull["files"].to_string(), "git filter");
 }
+
+#[test]
+fn a_grave_finding_stands_under_each_target_of_its_branch_that_shows_its_code() {
+    let world = World::with_work();
+    let panel = Panel::on(&world, "");
+    let on_mean = json!({"path": "stats.py", "line": 2, "evidence": "sum(xs) / len(xs)"});
+    panel.files(&[finding(on_mean)]);
+    let mut daemon = world.serve_work();
+    let first = daemon.review();
+    panel.files(&[]);
+    world.repo.commit(&[]);
+    world.repo.write("note.py", "x = 1\n");
+    let review_of = |target: &str| {
+        let ran = world.cli_in_the_repository(&["review", target, "--json", "--force"]);
+        serde_json::from_str::<Value>(&ran.stdout).unwrap()["report"].clone()
+    };
+    assert_eq!(review_of("HEAD..:work")["verdict"], "ship");
+    for _ in 0..2 {
+        let committed = review_of("main..topic");
+        assert_eq!(
+            fields(&committed, "verdict findings/0/line findings/1"),
+            json!(["hold", 2, null])
+        );
+    }
+
+    daemon.decide(&first["findings"][0], "dismiss");
+    assert_eq!(review_of(":work")["verdict"], "ship");
+}

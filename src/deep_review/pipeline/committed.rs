@@ -9,26 +9,8 @@ use crate::deep_review::types::finding::{Finding, FindingClaim};
 use crate::deep_review::types::review::ReviewResult;
 use crate::diff::{Diff, FileDiff, FileStatus, Side};
 
-/// Puts each earlier finding in the file that has its code now, where the diff may no longer show
-/// the move.
-pub async fn follow_moves(earlier: &mut ReviewResult, context: &ReviewContext<'_>) {
-    let Ok(git) = &context.inputs.git else { return };
-    if !has_base_moved(earlier, context) {
-        return;
-    }
-    // The earlier snapshot may have been pruned.
-    let Ok(since) = git.diff_of_trees(&earlier.head_sha, &context.pull.metadata.head_sha).await
-    else {
-        return;
-    };
-    for finding in &mut earlier.findings {
-        if let Some(file) = file_with_the_code_of(finding, &since) {
-            finding.claim.path = Some(file.path.clone());
-        }
-    }
-}
-
-fn file_with_the_code_of<'a>(finding: &Finding, since: &'a Diff) -> Option<&'a FileDiff> {
+/// The file that has the finding's code now, going by `since`, the diff between the two snapshots.
+pub fn file_with_the_code_of<'a>(finding: &Finding, since: &'a Diff) -> Option<&'a FileDiff> {
     let own = since.files.iter().find(|file| file.base_path() == finding.claim.path())?;
     if own.status == FileStatus::Renamed {
         return Some(own);
@@ -41,7 +23,7 @@ fn file_with_the_code_of<'a>(finding: &Finding, since: &'a Diff) -> Option<&'a F
 }
 
 /// The lines that are only on this side of the file's diff, squeezed.
-fn changes(file: &FileDiff, side: Side) -> String {
+pub fn changes(file: &FileDiff, side: Side) -> String {
     let lines = file.hunks().iter().flat_map(|hunk| hunk.lines());
     let changed = lines
         .filter(|line| if side == Side::Left { line.new.is_none() } else { line.old.is_none() });
@@ -71,7 +53,7 @@ pub fn still_holds(finding: &Finding, earlier: &ReviewResult, context: &ReviewCo
     copies.len() > trace.twins.len() || has_a_function && copies.iter().any(is_in_its_function)
 }
 
-fn has_base_moved(earlier: &ReviewResult, context: &ReviewContext<'_>) -> bool {
+pub fn has_base_moved(earlier: &ReviewResult, context: &ReviewContext<'_>) -> bool {
     let metadata = &context.pull.metadata;
     metadata.is_work_tree() && earlier.history.base_sha != metadata.base_sha
 }

@@ -39,6 +39,9 @@ pub struct ReviewInputs {
     pub profile: RepositoryProfile,
     pub feedback: FeedbackClusters,
     pub earlier: Option<ReviewResult>,
+    /// For local work, the newest review of each other target on the branch, with only the grave
+    /// findings that are open there.
+    pub of_other_targets: Vec<ReviewResult>,
     pub decisions: ReviewDecisions,
     pub reason: ReviewReason,
     /// A digest of the settings and the rules. A review builds only on one that has the same.

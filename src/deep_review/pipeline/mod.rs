@@ -49,6 +49,7 @@ use super::types::unchecked::UncheckedFinding;
 use super::types::usage::ReviewUsage;
 use crate::config::Mode;
 use crate::config::review::FEATURE;
+use crate::diff::Diff;
 use crate::features::{Body, Feature, Given, Report};
 use crate::model::{Failure, Model, ModelUsage, Tool};
 use crate::text::markdown;
@@ -168,11 +169,11 @@ async fn run_phases(
     let inputs = context.inputs;
     let lines = LineIndex::new(&pull.diff);
     let mut earlier = inputs.earlier.clone();
-    if let Some(earlier) = &mut earlier {
-        committed::follow_moves(earlier, context).await;
-        earlier::follow_renames(earlier, context).await;
-    }
-    let known = earlier.iter().flat_map(|earlier| {
+    let since = match &mut earlier {
+        Some(earlier) => earlier::follow_files(earlier, context).await,
+        None => Diff::default(),
+    };
+    let known = earlier.iter().chain(&inputs.of_other_targets).flat_map(|earlier| {
         earlier.findings.iter().chain(&earlier.history.fixed).map(|finding| finding.claim.path())
     });
     load_for_findings(context, known.collect()).await;
@@ -183,7 +184,8 @@ async fn run_phases(
         .map(|earlier| context.live_state().current_findings(earlier))
         .unwrap_or_default();
     let mut earlier_review =
-        EarlierReview::new(earlier.as_ref(), context, &lines, &earlier_findings);
+        EarlierReview::new(earlier.as_ref(), context, &lines, &since, &earlier_findings);
+    earlier_review.add_those_of_other_targets(context, &lines);
     let round_scope = earlier_review.round_scope(context, &earlier_findings);
     let plan = plan::plan(context, &round_scope).await;
     pool.record_usage(ReviewPhase::Context, ModelUsage::default(), began);

@@ -49,6 +49,7 @@ fn inputs() -> ReviewInputs {
         profile: RepositoryProfile::default(),
         feedback: feedback::FeedbackClusters::default(),
         earlier: None,
+        of_other_targets: Vec::new(),
         decisions: ReviewDecisions::default(),
         reason: ReviewReason::Asked,
         settings_digest: String::new(),

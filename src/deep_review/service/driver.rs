@@ -218,6 +218,10 @@ impl DeepReviewDriver {
             earlier: current
                 .map(|stored_review| stored_review.review)
                 .or(newest.map(|(_, review)| review)),
+            of_other_targets: self
+                .stored_reviews
+                .open_under_other_targets(target, &snapshot.pull, settings)
+                .await?,
             decisions: self.store.document(target.key()).await?,
             settings_digest: text::digest(&(settings_digest + rules_text), 32),
             on_filed: self.show_as_filed(job),

@@ -7,7 +7,7 @@ use crate::deep_review::pipeline::committed;
 use crate::deep_review::pipeline::context::ReviewContext;
 use crate::deep_review::types::finding::{Finding, FindingClaim, FindingStatus, Priority};
 use crate::deep_review::types::review::{ReviewHistory, ReviewResult};
-use crate::diff::Side;
+use crate::diff::{Diff, Side};
 use crate::verify::{NewTest, RetestOutcome};
 
 /// A finding of the earlier review, and what has become of its code and status.
@@ -40,12 +40,14 @@ pub struct FindingFollower<'a> {
     pub review: &'a ReviewResult,
     pub context: &'a ReviewContext<'a>,
     pub lines: &'a LineIndex<'a>,
+    /// The diff between the two heads. It is empty if no file can have moved.
+    pub since: &'a Diff,
 }
 
 impl FindingFollower<'_> {
     /// `current` is the `stored` finding with today's decisions applied.
     pub fn follow(&self, stored: &Finding, current: &Finding) -> EarlierFinding {
-        let Self { review, context, lines } = *self;
+        let Self { review, context, lines, since } = *self;
         let mut unmoved = stored.clone();
         if let Some(renamed) = renamed_file(stored, &review.history, lines, context) {
             unmoved.claim.path = Some(renamed.path.clone());
@@ -54,7 +56,8 @@ impl FindingFollower<'_> {
         let (mut finding, is_unchanged) = self.find_its_code(&unmoved, is_closed);
         let has_lost_its_file = is_closed
             && is_grave(&unmoved, context)
-            && moved_files::may_have_another_name(&unmoved, &review.history, lines, context);
+            && (moved_files::may_have_another_name(&unmoved, &review.history, lines, context)
+                || moved_files::may_have_taken_in_a_copy(&unmoved, since));
         if has_lost_its_file || is_closed && is_another_use_of(&unmoved, &finding.claim, context) {
             // Its decision must not pass to the code that looks like its own.
             return EarlierFinding {
@@ -109,7 +112,7 @@ impl FindingFollower<'_> {
 
     /// The finding on today's lines, and whether its code is still in the diff.
     fn find_its_code(&self, unmoved: &Finding, is_closed: bool) -> (Finding, bool) {
-        let Self { review, context, lines } = *self;
+        let Self { review, context, lines, .. } = *self;
         let mut finding = unmoved.clone();
         let is_unchanged = follow::follow(&mut finding, lines, &context.head)
             || !is_closed

@@ -4,9 +4,10 @@ mod carry_over;
 mod followed;
 mod identity;
 mod moved_files;
+mod other_targets;
 
 use followed::{EarlierFinding, FindingFollower};
-pub use moved_files::follow_renames;
+pub use moved_files::follow_files;
 use moved_files::{digest_of, renamed_file};
 use serde_json::json;
 
@@ -16,7 +17,7 @@ use crate::deep_review::code::anchor::LineIndex;
 use crate::deep_review::code::follow;
 use crate::deep_review::types::finding::Finding;
 use crate::deep_review::types::review::ReviewResult;
-use crate::diff::FileDiff;
+use crate::diff::{Diff, FileDiff};
 use crate::text;
 use crate::verify::{NewTest, RetestOutcome};
 
@@ -39,10 +40,11 @@ impl<'a> EarlierReview<'a> {
         review: Option<&'a ReviewResult>,
         context: &ReviewContext<'_>,
         lines: &LineIndex<'_>,
+        since: &Diff,
         current_findings: &[Finding],
     ) -> Self {
         let Some(review) = review else { return Self::default() };
-        let follower = FindingFollower { review, context, lines };
+        let follower = FindingFollower { review, context, lines, since };
         let pairs = review.findings.iter().zip(current_findings);
         let findings = pairs.map(|(stored, current)| follower.follow(stored, current)).collect();
         Self { review: Some(review), findings, proven_and_fixed: proven_and_fixed(review, context) }

@@ -1,15 +1,16 @@
 //! Which file has an earlier finding's code, after files have been renamed, split or copied.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::json;
 
-use crate::deep_review::code::anchor::{LineIndex, MIN_EVIDENCE_CHARS};
+use crate::deep_review::code::anchor::{LineIndex, MIN_EVIDENCE_CHARS, squeeze};
 use crate::deep_review::code::{follow, neighbors};
+use crate::deep_review::pipeline::committed;
 use crate::deep_review::pipeline::context::ReviewContext;
 use crate::deep_review::types::finding::Finding;
 use crate::deep_review::types::review::{ReviewHistory, ReviewResult};
-use crate::diff::{FileDiff, FileStatus};
+use crate::diff::{Diff, FileDiff, FileStatus, Side};
 use crate::pull::paths::{ending_of, likeliest_new_path, name_of};
 use crate::text;
 
@@ -21,24 +22,63 @@ struct SignsOfARename {
     has_its_name_in_another_folder: bool,
 }
 
-/// Gives each finding whose file has left the diff the name that git sees it to have now. The diff
-/// shows no rename of a file that the base does not have, but that between the two heads does.
-pub async fn follow_renames(earlier: &mut ReviewResult, context: &ReviewContext<'_>) {
-    let Ok(git) = &context.inputs.git else { return };
-    let paths = context.pull.diff.paths();
+/// Puts each earlier finding in the file that has its code now, and returns the diff between the two
+/// heads. That shows what the reviewed diff cannot: the rename of a file that the base does not have,
+/// and a move that has been committed. It is empty if no file can have moved.
+pub async fn follow_files(earlier: &mut ReviewResult, context: &ReviewContext<'_>) -> Diff {
+    let Ok(git) = &context.inputs.git else { return Diff::default() };
+    let has_base_moved = committed::has_base_moved(earlier, context);
+    let has_findings = !earlier.findings.is_empty() || !earlier.history.fixed.is_empty();
+    if !has_findings || !has_base_moved && !has_lost_a_name(&earlier.history, &context.pull.diff) {
+        return Diff::default();
+    }
+    // The clone may no longer have the earlier head.
+    let head = &context.pull.metadata.head_sha;
+    let since = git.diff_of_trees(&earlier.head_sha, head).await.unwrap_or_default();
+    if has_base_moved {
+        follow_committed_moves(earlier, &since, &context.pull.diff.paths());
+    }
+    follow_renames(earlier, &since, &context.pull.diff.paths());
+    since
+}
+
+/// Whether a file has left the diff, or has been deleted or renamed, since the earlier review.
+fn has_lost_a_name(history: &ReviewHistory, diff: &Diff) -> bool {
+    let paths: HashSet<&str> = diff.paths().into_iter().collect();
+    let is_newly_gone =
+        |file: &FileDiff| is_gone(file) && history.files.get(&file.path) != Some(&digest_of(file));
+    history.files.keys().any(|path| !paths.contains(path.as_str()))
+        || diff.files.iter().any(is_newly_gone)
+}
+
+fn is_gone(file: &FileDiff) -> bool {
+    matches!(file.status, FileStatus::Deleted | FileStatus::Renamed)
+}
+
+fn follow_committed_moves(earlier: &mut ReviewResult, since: &Diff, paths: &[&str]) {
+    let renamed = since.files.iter().filter(|file| file.status == FileStatus::Renamed);
+    let new_paths: Vec<&str> = renamed.map(|file| file.path.as_str()).collect();
+    for finding in &mut earlier.findings {
+        let path = finding.claim.path();
+        let Some(file) = committed::file_with_the_code_of(finding, since) else { continue };
+        let is_paired_at_random = file.status == FileStatus::Renamed
+            && has_left_with_a_twin(path, &earlier.history.files, paths);
+        let likeliest =
+            if is_paired_at_random { likeliest_new_path(path, &new_paths) } else { None };
+        finding.claim.path = Some(likeliest.unwrap_or(&file.path).into());
+    }
+}
+
+/// Gives each finding whose file has left the diff, which now has `paths`, that file's new name.
+fn follow_renames(earlier: &mut ReviewResult, since: &Diff, paths: &[&str]) {
     let ReviewHistory { files, fixed, .. } = &mut earlier.history;
     let mut left_behind: Vec<&mut Finding> = earlier.findings.iter_mut().chain(fixed).collect();
     left_behind.retain(|finding| {
         files.contains_key(finding.claim.path()) && !paths.contains(&finding.claim.path())
     });
-    if left_behind.is_empty() {
+    if left_behind.is_empty() || since.files.is_empty() {
         return;
     }
-    // The clone may no longer have the earlier head.
-    let Ok(since) = git.diff_of_trees(&earlier.head_sha, &context.pull.metadata.head_sha).await
-    else {
-        return;
-    };
     let is_a_rename = |file: &&FileDiff| {
         file.status == FileStatus::Renamed && paths.contains(&file.path.as_str())
     };
@@ -52,7 +92,7 @@ pub async fn follow_renames(earlier: &mut ReviewResult, context: &ReviewContext<
         paths.iter().copied().filter(|path| !files.contains_key(*path)).collect();
     for finding in left_behind {
         let path = finding.claim.path();
-        let renamed = if has_left_with_a_twin(path, files, &paths) {
+        let renamed = if has_left_with_a_twin(path, files, paths) {
             likeliest_new_path(path, &new_paths)
         } else {
             renames.get(path).copied()
@@ -162,6 +202,18 @@ pub fn may_have_another_name(
     new_files_beside(finding, history, lines).into_iter().any(|file| {
         follow::has_its_like(&file.path, finding, lines, &context.head) || has_its_neighbors(file)
     })
+}
+
+/// Whether the finding's file may have taken in a look-alike: it has changed, and another file with
+/// the same code has gone. `since` is the diff between the two heads.
+pub fn may_have_taken_in_a_copy(finding: &Finding, since: &Diff) -> bool {
+    let path = finding.claim.path();
+    let code = squeeze(&finding.trace.code);
+    let had_a_copy = |file: &FileDiff| {
+        file.path != path && is_gone(file) && committed::changes(file, Side::Left).contains(&code)
+    };
+    let has_gained_lines = since.files_at(path).any(|(_, file)| file.additions() > 0);
+    code.len() >= MIN_EVIDENCE_CHARS && has_gained_lines && since.files.iter().any(had_a_copy)
 }
 
 /// The files that have come into the diff, or have taken over the changes of the finding's file.
