@@ -58,6 +58,7 @@ pub struct WirePull {
     assignees: Option<WireConnection<WireActor>>,
     requests: Option<WireConnection<WireEvent>>,
     force_pushes: Option<WireConnection<WireEvent>>,
+    base_changes: Option<WireConnection<WireEvent>>,
     field_changes: Option<WireConnection<Value>>,
     review_requests: Option<WireConnection<ReviewRequest>>,
     head: Option<WireConnection<CommitNode>>,
@@ -96,7 +97,7 @@ struct ReviewRequest {
     requested_reviewer: Option<WireActor>,
 }
 
-/// A force-push or a request for a review, as the timeline has it.
+/// A force-push, a change of base or a request for a review, as the timeline has it.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct WireEvent {
@@ -288,6 +289,9 @@ impl WirePull {
             timeline: pull::Timeline {
                 force_pushes: nodes(&self.force_pushes).filter_map(WireEvent::force_push).collect(),
                 requests: nodes(&self.requests).filter_map(WireEvent::review_request).collect(),
+                base_changed_at: nodes(&self.base_changes)
+                    .filter_map(|event| event.created_at)
+                    .max(),
                 changed_fields: nodes(&self.field_changes).filter_map(changed_field).collect(),
                 seen_heads: Vec::new(),
             },

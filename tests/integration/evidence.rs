@@ -217,11 +217,17 @@ fn an_accepted_break_covers_none_that_a_change_of_base_brings() {
     world.github.retarget(1, "release");
     assert_eq!(daemon.review()["verdict"], "block");
     assert_eq!(world.review(&["--force"])["verdict"], "block");
+    let in_a_new_home = |name: &str| {
+        let mut command = world.command(&["review", PR, "--fail-on", "block"]);
+        command.env("CRS_HOME", world.path(name)).output().unwrap().status.code()
+    };
+    assert_eq!(in_a_new_home("before"), Some(3));
     assert_eq!(daemon.call("AcceptAxis", json!({"Axis": "api-contract"}))["verdict"], "ship");
     daemon.call("AcceptAxis", json!({"Axis": "api-contract", "Accepted": false}));
     assert_eq!(daemon.report()["verdict"], "block");
     world.github.comment(1, "boss", &format!("/accept api-contract {first:.7}..{head:.7}"));
     assert_eq!(daemon.report()["verdict"], "ship");
+    assert_eq!(in_a_new_home("after"), Some(0));
 }
 
 #[test]

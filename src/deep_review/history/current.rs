@@ -101,7 +101,7 @@ impl CurrentDeepReview {
 impl<'a> LiveState<'a> {
     pub fn apply_to(self, mut review: ReviewResult) -> CurrentDeepReview {
         review.findings = self.current_findings(&review);
-        review.axes = current_axes(&review, self.settings, self.decisions, self.discussion);
+        review.axes = current_axes(&review, self);
         let of_round = |round| {
             review
                 .findings

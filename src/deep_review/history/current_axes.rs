@@ -1,30 +1,25 @@
 //! The axes as they stand now: three read off the findings, and the measured ones with their gates.
 
+use super::current::LiveState;
 use super::replies;
-use crate::config::review::{AxisName, FindingCategory, ReviewSettings};
+use crate::config::review::{AxisName, FindingCategory};
 use crate::deep_review::types::axes::{AxisResult, AxisResults};
-use crate::deep_review::types::decisions::ReviewDecisions;
 use crate::deep_review::types::finding::{Finding, Priority};
 use crate::deep_review::types::review::ReviewResult;
 use crate::deep_review::types::wording;
 use crate::features::report::tally;
-use crate::pull::Discussion;
 use crate::verify::AxisGrade;
 
 /// The current result of all six axes. The findings of `review` must have their current statuses.
-pub fn current_axes(
-    review: &ReviewResult,
-    settings: &ReviewSettings,
-    decisions: &ReviewDecisions,
-    discussion: &Discussion,
-) -> AxisResults {
+pub fn current_axes(review: &ReviewResult, live_state: LiveState<'_>) -> AxisResults {
+    let LiveState { metadata, discussion, decisions, settings } = live_state;
     let mut axes = review.axes.clone();
-    let commits = review.commits_to_accept();
+    let commits = review.commits_to_accept().join("..");
     for (name, axis) in &mut axes {
         axis.gated = settings.gated_axes.contains(name);
         axis.accepted = axis.verdict == AxisGrade::Fail
-            && (decisions.accepted_axes.get(name) == Some(&commits.join(".."))
-                || replies::accepts(discussion, *name, &commits));
+            && (decisions.accepted_axes.get(name) == Some(&commits)
+                || replies::accepts(metadata, discussion, *name, review));
         if axis.accepted {
             axis.verdict = AxisGrade::Warn;
         }

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use crate::config::review::{AxisName, DismissPolicy, ReviewSettings};
 use crate::deep_review::types::decisions::{FindingOverride, SlashCommand};
 use crate::deep_review::types::finding::Finding;
-use crate::deep_review::types::review::RebuttalRuling;
+use crate::deep_review::types::review::{RebuttalRuling, ReviewResult};
 use crate::pull::footer::FINGERPRINT_DIGITS;
 use crate::pull::markers::{COMMAND_VERBS, is_ci_comment};
 use crate::pull::{Comment, Discussion, Metadata, footer};
@@ -73,20 +73,29 @@ pub fn commands(discussion: &Discussion) -> Vec<SlashCommand> {
     commands
 }
 
-/// Whether a maintainer has said `/accept <axis> <head>` or `/accept <axis> <base>..<head>` of these
-/// commits. It must name them, or it would also accept whatever is pushed next.
-pub fn accepts(discussion: &Discussion, axis: AxisName, commits: &[&str]) -> bool {
+/// Whether a maintainer has said `/accept <axis> <head>` or `/accept <axis> <base>..<head>` of what
+/// `review` measured. It must name the head, or it would also accept whatever is pushed next. With no
+/// base named, it holds only until the base changes.
+pub fn accepts(
+    metadata: &Metadata,
+    discussion: &Discussion,
+    axis: AxisName,
+    review: &ReviewResult,
+) -> bool {
+    let is_start_of = |sha: &str, start: &str| start.len() >= 7 && sha.starts_with(start);
+    let merge_base = review.history.measured_against.as_deref().unwrap_or_default();
     let lines = command_lines(discussion);
     let mut by_maintainers = lines.iter().filter(|line| line.comment.by_maintainer);
     by_maintainers.any(|line| {
         let words: Vec<&str> = line.text.split_whitespace().map(without_punctuation).collect();
-        let ["/accept", name, range, ..] = words[..] else { return false };
-        let named: Vec<&str> = range.split("..").collect();
-        let is_its_start =
-            |(start, sha): (&&str, &&str)| start.len() >= 7 && sha.starts_with(start);
-        name == axis.word()
-            && named.len() == commits.len()
-            && named.iter().zip(commits).all(is_its_start)
+        let ["/accept", name, commits, ..] = words[..] else { return false };
+        let has_its_base_stayed = !review.history.is_retargeted
+            && metadata.timeline.base_changed_at < Some(line.comment.created_at);
+        let (is_of_this_base, head) = match commits.split_once("..") {
+            Some((base, head)) => (is_start_of(merge_base, base), head),
+            None => (has_its_base_stayed, commits),
+        };
+        name == axis.word() && is_of_this_base && is_start_of(&review.head_sha, head)
     })
 }
 

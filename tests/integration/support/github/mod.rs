@@ -126,6 +126,7 @@ impl Github {
             "baseRefName": "main", "headRefName": format!("topic-{number}"), "labels": {"nodes": []},
             "reviewRequests": {"nodes": [{"requestedReviewer": actor("me")}]},
             "assignees": {"nodes": []}, "requests": {"nodes": []}, "forcePushes": {"nodes": []},
+            "baseChanges": {"nodes": []},
             "commits": [], "reviews": [], "reviewThreads": [], "comments": [],
         }));
         state.push(number, files);
@@ -179,6 +180,7 @@ impl Github {
         let mut state = self.state.lock().unwrap();
         state.pulls[number - 1]["baseRefName"] = base.into();
         state.compare_with_base(number);
+        state.add_event(number, "baseChanges", json!({}));
     }
 
     /// From now on, the token is this account's.
