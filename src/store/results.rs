@@ -175,6 +175,19 @@ impl Store {
         self.write(move |db| db.execute(sql, row).map(drop)).await
     }
 
+    /// Keeps a result as a stale one, by giving it terms that no request has.
+    pub async fn outdate_result(
+        &self,
+        target: &Target,
+        feature: &'static str,
+        covers: PullVersion,
+    ) -> Result<()> {
+        let sql = "UPDATE OR REPLACE AIResults SET terms = 'outdated'
+                   WHERE (target, feature, head_sha, digest, terms) = (?, ?, ?, ?, ?)";
+        let row = (target.key(), feature, covers.head_sha, covers.digest, covers.terms);
+        self.write(move |db| db.execute(sql, row).map(drop)).await
+    }
+
     /// Updates the summary text of a result, which can change with no run. Returns whether it
     /// changed.
     pub async fn save_brief(

@@ -494,10 +494,17 @@ fn a_dismissal_passes_to_no_other_defect_on_its_line() {
             json!({"title": format!("Missing check on {name}"), "body": "It may be empty here."}),
         )
     };
+    let crash = |when: &str, error: &str| {
+        let body = format!("The request raises {error} and returns a 500.");
+        finding(
+            json!({"title": format!("Crash when the amount {when}"), "body": body, "reasoning": body}),
+        )
+    };
     for (dismissed, verdict, later) in [
         (finding(json!({"priority": "P3"})), "block", finding(json!({"priority": "P0"}))),
         (finding(json!({})), "hold", finding(other)),
         (unchecked("total"), "hold", unchecked("count")),
+        (crash("is missing", "KeyError"), "hold", crash("is not a number", "ValueError")),
     ] {
         let (world, panel, mut daemon, found) = reviewed(&[dismissed]);
         daemon.decide(&found[0], "dismiss");

@@ -251,3 +251,38 @@ fn a_grave_finding_stands_under_each_target_of_its_branch_that_shows_its_code() 
     daemon.decide(&first["findings"][0], "dismiss");
     assert_eq!(review_of(":work")["verdict"], "ship");
 }
+
+#[test]
+fn a_range_is_not_clean_while_the_working_tree_knows_of_a_grave_finding_in_it() {
+    let renamed = STATS.replace("mean", "average");
+    for (is_reviewed_before, committed, uncommitted) in [
+        (true, ("stats.py", STATS), None),
+        (false, ("stats.py", &renamed), None),
+        (false, ("averages.py", STATS), None),
+        (false, ("stats.py", STATS), Some(GUARDED)),
+    ] {
+        let world = World::with_work();
+        let panel = Panel::on(&world, "");
+        let verdict_of = |target: &str| {
+            let ran = world.cli_in_the_repository(&["review", target, "--json"]);
+            serde_json::from_str::<Value>(&ran.stdout).unwrap()["report"]["verdict"].clone()
+        };
+        world.repo.commit(&[]);
+        if is_reviewed_before {
+            assert_eq!(verdict_of("main..topic"), "ship");
+        }
+        let on_mean = json!({"path": "stats.py", "line": 2, "evidence": "sum(xs) / len(xs)"});
+        panel.files(&[finding(on_mean)]);
+        assert_eq!(verdict_of(":work"), "hold");
+        panel.files(&[]);
+        if !is_reviewed_before {
+            world.repo.git(&["rm", "-q", "stats.py"]);
+            world.repo.commit(&[committed]);
+        }
+        if let Some(mended) = uncommitted {
+            world.repo.write("stats.py", mended);
+            assert_eq!(verdict_of(":work"), "ship");
+        }
+        assert_eq!(verdict_of("main..topic"), "hold", "{committed:?}");
+    }
+}

@@ -126,6 +126,12 @@ impl FindingTrace {
             && neighbors::handles_another_step(then, place.line(), source)
     }
 
+    /// Whether a duplicate with the title of `filed` was merged into the traced finding.
+    pub fn has_merged_the_title_of(&self, filed: &Finding) -> bool {
+        let title = format!("{}.", filed.claim.title.trim_end_matches('.'));
+        self.merged.iter().any(|duplicate| duplicate.wording.starts_with(&title))
+    }
+
     /// Whether `filed` was merged into the traced finding in an earlier round.
     pub fn stands_for(&self, filed: &Finding) -> bool {
         let says_the_same = |wording: &str| {

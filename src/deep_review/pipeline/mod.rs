@@ -32,7 +32,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use context::{ReviewContext, ReviewInputs, ReviewReason};
-use earlier::EarlierReview;
+use earlier::{EarlierReview, FindingFollower};
 use fixes::LazySandbox;
 use model_pool::{ModelPool, ReviewPhase};
 use reviewers::ReviewerResults;
@@ -157,6 +157,20 @@ async fn load_for_findings(context: &mut ReviewContext<'_>, paths: Vec<&str>) {
     }
 }
 
+/// An earlier review with each finding in the file that has its code now, and with its undone fixes
+/// open again. Also returns the diff since its head, as far as that was needed.
+async fn in_todays_files(
+    earlier: &ReviewResult,
+    context: &mut ReviewContext<'_>,
+    lines: &LineIndex<'_>,
+) -> (ReviewResult, Diff) {
+    let mut earlier = earlier.clone();
+    let since = earlier::follow_files(&mut earlier, context).await;
+    let findings = earlier.findings.iter().chain(&earlier.history.fixed);
+    load_for_findings(context, findings.map(|finding| finding.claim.path()).collect()).await;
+    (earlier::with_undone_fixes(earlier, lines, context), since)
+}
+
 /// Runs the phases in order. Also returns the failure of the first reviewer that failed.
 async fn run_phases(
     context: &mut ReviewContext<'_>,
@@ -168,24 +182,24 @@ async fn run_phases(
     let pull = context.pull;
     let inputs = context.inputs;
     let lines = LineIndex::new(&pull.diff);
-    let mut earlier = inputs.earlier.clone();
-    let since = match &mut earlier {
-        Some(earlier) => earlier::follow_files(earlier, context).await,
-        None => Diff::default(),
+    let (earlier, since) = match &inputs.earlier {
+        Some(review) => {
+            let (review, since) = in_todays_files(review, context, &lines).await;
+            (Some(review), since)
+        }
+        None => (None, Diff::default()),
     };
-    let known = earlier.iter().chain(&inputs.of_other_targets).flat_map(|earlier| {
-        earlier.findings.iter().chain(&earlier.history.fixed).map(|finding| finding.claim.path())
-    });
-    load_for_findings(context, known.collect()).await;
-    let earlier =
-        earlier.as_ref().map(|review| earlier::with_undone_fixes(review, &lines, context));
     let earlier_findings = earlier
         .as_ref()
         .map(|earlier| context.live_state().current_findings(earlier))
         .unwrap_or_default();
     let mut earlier_review =
         EarlierReview::new(earlier.as_ref(), context, &lines, &since, &earlier_findings);
-    earlier_review.add_those_of_other_targets(context, &lines);
+    for review in &inputs.of_other_targets {
+        let (review, since) = in_todays_files(review, context, &lines).await;
+        let follower = FindingFollower { review: &review, context, lines: &lines, since: &since };
+        earlier_review.add_those_of_another_target(&follower);
+    }
     let round_scope = earlier_review.round_scope(context, &earlier_findings);
     let plan = plan::plan(context, &round_scope).await;
     pool.record_usage(ReviewPhase::Context, ModelUsage::default(), began);

@@ -135,6 +135,7 @@ impl FeatureDriver for DeepReviewDriver {
 
     async fn note_result(&self, job: &RunRequest) -> Result<()> {
         let Some(stored) = self.stored_reviews.shown_by(job).await? else { return Ok(()) };
+        self.stored_reviews.outdate_other_targets(&stored).await?;
         self.stored_reviews.log_review(&job.target, &stored.current_review()).await
     }
 }

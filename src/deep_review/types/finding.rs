@@ -21,7 +21,7 @@ pub const USER: &str = "user";
 /// The likeness that two wordings of one defect must keep once the names in its code are taken out.
 const ALIKE_BEYOND_THE_CODE: f64 = 0.25;
 
-/// The likeness at which one reviewer's two findings on a line are a repetition.
+/// The likeness at which one of two findings on a line is only a repetition of the other.
 const REPEATED: f64 = 0.8;
 
 /// The confidence that a finding needs to be shown, and that a P0 needs to block.
@@ -363,6 +363,17 @@ impl FindingClaim {
             || self.is_worded_like(other) && !self.blames_another_name_than(other)
     }
 
+    /// Whether the two claims are the same defect beyond doubt. Two defects on one line share many
+    /// words, so these must have one of their texts in common, or nearly all their words.
+    pub fn is_surely_the_same_as(&self, other: &Self) -> bool {
+        let is_shared = |ours: &str, theirs: &str| !ours.trim().is_empty() && ours == theirs;
+        let is_repeated = self.has_the_title_of(other)
+            || is_shared(&self.body, &other.body)
+            || is_shared(&self.reasoning, &other.reasoning)
+            || self.words().likeness(&other.words()) >= REPEATED;
+        is_repeated && self.is_same_defect_as(other)
+    }
+
     pub fn has_the_title_of(&self, other: &Self) -> bool {
         self.title.eq_ignore_ascii_case(&other.title)
     }
@@ -424,6 +435,18 @@ impl Finding {
             && !self.claim.has_the_title_of(&other.claim)
             && self.claim.words().likeness(&other.claim.words()) < REPEATED;
         !is_meant_apart && self.claim.is_same_defect_as(&other.claim)
+    }
+
+    /// Whether this is the same defect as `other`, on the same code and no less grave. The two may
+    /// be from reviews of different diffs, which have ids of their own.
+    pub fn covers(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&self.trace.code, &other.trace.code);
+        let is_on_its_code = self.claim.path == other.claim.path
+            && self.trace.enclosure == other.trace.enclosure
+            && (ours.contains(theirs) || theirs.contains(ours));
+        (is_on_its_code || self.claim.overlaps(&other.claim))
+            && self.claim.priority <= other.claim.priority
+            && self.claim.is_same_defect_as(&other.claim)
     }
 
     /// Whether neither a reply nor learned feedback may set this finding aside. A finding is also

@@ -46,7 +46,7 @@ pub struct FindingFollower<'a> {
 
 impl FindingFollower<'_> {
     /// `current` is the `stored` finding with today's decisions applied.
-    pub fn follow(&self, stored: &Finding, current: &Finding) -> EarlierFinding {
+    pub(super) fn follow(&self, stored: &Finding, current: &Finding) -> EarlierFinding {
         let Self { review, context, lines, since } = *self;
         let mut unmoved = stored.clone();
         if let Some(renamed) = renamed_file(stored, &review.history, lines, context) {
@@ -252,7 +252,7 @@ pub fn is_another_use_of(
             || has_left_its_neighbors())
 }
 
-fn is_grave(finding: &Finding, context: &ReviewContext<'_>) -> bool {
+pub fn is_grave(finding: &Finding, context: &ReviewContext<'_>) -> bool {
     finding.is_protected(context.settings()) || finding.claim.priority <= Priority::P1
 }
 

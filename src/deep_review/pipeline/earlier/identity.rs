@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use super::EarlierReview;
-use super::followed::{EarlierFinding, is_another_use_of, is_in_another_function};
+use super::followed::{EarlierFinding, is_another_use_of, is_grave, is_in_another_function};
 use crate::deep_review::code::follow;
 use crate::deep_review::pipeline::checks;
 use crate::deep_review::pipeline::context::ReviewContext;
@@ -90,6 +90,7 @@ impl EarlierReview<'_> {
         let has_returned = |earlier: &Finding| {
             earlier.claim.priority <= new.claim.priority
                 && earlier.claim.is_same_defect_as(&new.claim)
+                && is_sure_enough(earlier, new, context)
                 && !is_another_use_of(earlier, &new.claim, context)
         };
         let fixed = self.review.iter().flat_map(|review| &review.history.fixed);
@@ -158,6 +159,7 @@ impl EarlierFinding {
             return !self.would_play_down(filed);
         }
         !self.has_lost_its_file
+            && is_sure_enough(earlier, filed, context)
             && filed.claim.priority >= earlier.claim.priority
             && filed.is_protected(context.settings()) <= earlier.is_protected(context.settings())
             && !filed.claim.blames_another_name_than(&earlier.claim)
@@ -242,6 +244,15 @@ impl EarlierFinding {
             |apart| apart <= DRIFT,
         )
     }
+}
+
+/// Whether the wording of `filed` lets it have the id of `earlier`, and so any dismissal of that.
+/// Reviewers are told to leave a dismissed finding alone, so what they file on its line in other
+/// words is likely another defect. For a grave finding, that doubt must not clear the verdict.
+fn is_sure_enough(earlier: &Finding, filed: &Finding, context: &ReviewContext<'_>) -> bool {
+    !is_grave(filed, context)
+        || earlier.claim.is_surely_the_same_as(&filed.claim)
+        || earlier.trace.has_merged_the_title_of(filed)
 }
 
 /// Whether two claims are too far apart to be one, or each on a copy of the same line. The same mistake in two places is two defects:

@@ -6,7 +6,8 @@ mod identity;
 mod moved_files;
 mod other_targets;
 
-use followed::{EarlierFinding, FindingFollower};
+use followed::EarlierFinding;
+pub use followed::FindingFollower;
 pub use moved_files::follow_files;
 use moved_files::{digest_of, renamed_file};
 use serde_json::json;
@@ -120,11 +121,10 @@ fn proven_and_fixed(review: &ReviewResult, context: &ReviewContext<'_>) -> Vec<E
 /// The earlier review, with the fixed findings whose fix has been undone among its findings again. A
 /// reviewer who misses one this time must not make the change look clean.
 pub fn with_undone_fixes(
-    review: &ReviewResult,
+    mut review: ReviewResult,
     lines: &LineIndex<'_>,
     context: &ReviewContext<'_>,
 ) -> ReviewResult {
-    let mut review = review.clone();
     for mut fixed in std::mem::take(&mut review.history.fixed) {
         if let Some(renamed) = renamed_file(&fixed, &review.history, lines, context) {
             fixed.claim.path = Some(renamed.path.clone());

@@ -2,59 +2,50 @@
 //! must not look clean only because it is now read as `main..topic` and not as `:work`.
 
 use super::EarlierReview;
-use super::followed::FindingFollower;
-use crate::deep_review::code::anchor::LineIndex;
+use super::followed::{EarlierFinding, FindingFollower};
 use crate::deep_review::code::follow;
 use crate::deep_review::pipeline::checks;
-use crate::deep_review::pipeline::context::ReviewContext;
 use crate::deep_review::types::finding::Finding;
-use crate::diff::Diff;
 
 impl EarlierReview<'_> {
     /// Adds each such finding whose code is in this diff too, unless this target knows it already.
-    pub fn add_those_of_other_targets(
-        &mut self,
-        context: &ReviewContext<'_>,
-        lines: &LineIndex<'_>,
-    ) {
-        let since = &Diff::default();
-        for review in &context.inputs.of_other_targets {
-            let follower = FindingFollower { review, context, lines, since };
-            for open in &review.findings {
-                let mut followed = follower.follow(open, open);
-                let finding = &mut followed.finding;
-                let is_in_this_diff = followed.is_unchanged
-                    && finding.demoted == open.demoted
-                    && context.pull.diff.files_at(finding.claim.path()).next().is_some()
-                    && follow::is_in(finding.claim.path(), finding, lines);
-                if !is_in_this_diff || self.knows(finding) {
-                    continue;
-                }
-                // Each target has ids of its own, and its decisions go by them.
-                while self.open_and_fixed().any(|known| known.fingerprint == finding.fingerprint) {
-                    finding.fingerprint =
-                        checks::further_fingerprint(&finding.claim, &finding.fingerprint);
-                }
-                self.findings.push(followed);
+    pub fn add_those_of_another_target(&mut self, follower: &FindingFollower<'_>) {
+        let FindingFollower { review, context, lines, .. } = *follower;
+        for open in &review.findings {
+            let mut followed = follower.follow(open, open);
+            if let Some(copy) = followed.on_a_copy.take() {
+                followed.finding = copy;
+                followed.is_unchanged = true;
             }
+            let finding = &mut followed.finding;
+            let is_in_this_diff = followed.is_unchanged
+                && context.pull.diff.files_at(finding.claim.path()).next().is_some()
+                && follow::is_in(finding.claim.path(), finding, lines);
+            if !is_in_this_diff || self.knows(open) || self.knows(finding) {
+                continue;
+            }
+            // Each target has ids of its own, and its decisions go by them.
+            while self.has_used(&finding.fingerprint) {
+                finding.fingerprint =
+                    checks::further_fingerprint(&finding.claim, &finding.fingerprint);
+            }
+            self.findings.push(followed);
         }
     }
 
     /// Whether this target has had the same defect there, no less grave, whatever became of it.
     fn knows(&self, other: &Finding) -> bool {
-        self.open_and_fixed().any(|known| {
-            let is_in_its_place = known.claim.overlaps(&other.claim)
-                || known.claim.path == other.claim.path
-                    && known.trace.code == other.trace.code
-                    && known.trace.enclosure == other.trace.enclosure;
-            is_in_its_place
-                && known.claim.priority <= other.claim.priority
-                && known.claim.is_same_defect_as(&other.claim)
-        })
+        let mut fixed = self.review.iter().flat_map(|review| &review.history.fixed);
+        let is_it = |known: &EarlierFinding| {
+            known.finding.covers(other)
+                && (!known.is_closed || known.finding.claim.is_surely_the_same_as(&other.claim))
+        };
+        self.findings.iter().any(is_it) || fixed.any(|known| known.covers(other))
     }
 
-    fn open_and_fixed(&self) -> impl Iterator<Item = &Finding> {
+    fn has_used(&self, fingerprint: &str) -> bool {
         let fixed = self.review.iter().flat_map(|review| &review.history.fixed);
-        self.findings.iter().map(|earlier| &earlier.finding).chain(fixed)
+        let mut known = self.findings.iter().map(|earlier| &earlier.finding).chain(fixed);
+        known.any(|finding| finding.fingerprint == fingerprint)
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod learning;
 pub mod log;
+mod other_targets;
 
 use std::sync::Arc;
 
@@ -13,7 +14,7 @@ use crate::deep_review::history::current::{CurrentDeepReview, LiveState};
 use crate::deep_review::history::replies;
 use crate::deep_review::output::report;
 use crate::deep_review::types::decisions::ReviewDecisions;
-use crate::deep_review::types::finding::{Finding, Priority};
+use crate::deep_review::types::finding::Finding;
 use crate::deep_review::types::review::ReviewResult;
 use crate::env::Environment;
 use crate::error::Result;
@@ -158,41 +159,6 @@ impl StoredReviews {
 
     pub async fn newest(&self, target: &Target) -> Result<Option<(ResultSummary, ReviewResult)>> {
         Ok(self.store.feature_history(target, FEATURE).await?.results.iter().find_map(read))
-    }
-
-    /// The newest review of each other target on the branch of `pull`, cut down to its open P0s and
-    /// P1s. There are none for a pull request.
-    pub async fn open_under_other_targets(
-        &self,
-        target: &Target,
-        pull: &Pull,
-        settings: &ReviewSettings,
-    ) -> Result<Vec<ReviewResult>> {
-        let Some(local) = &pull.metadata.local else { return Ok(Vec::new()) };
-        let mut reviews = Vec::new();
-        for key in self.store.targets_with_rounds(local.rounds_key()).await? {
-            let Some(other) = self.config.target_of_key(&key) else { continue };
-            if other == *target {
-                continue;
-            }
-            let Some((_, mut review)) = self.newest(&other).await? else { continue };
-            let decisions = self.store.document(key).await?;
-            let live_state = LiveState {
-                metadata: &pull.metadata,
-                discussion: &pull.discussion,
-                decisions: &decisions,
-                settings,
-            };
-            let mut current = live_state.current_findings(&review).into_iter();
-            review.findings.retain(|_| {
-                current.next().is_some_and(|finding| {
-                    finding.counts() && finding.claim.priority <= Priority::P1
-                })
-            });
-            review.history.fixed.clear();
-            reviews.push(review);
-        }
-        Ok(reviews)
     }
 
     /// Removes each older review that lacks an open finding as the newest has it. It would be served
