@@ -176,6 +176,20 @@ impl FileDiff {
         }
     }
 
+    /// Whether the diff cannot show what the file now holds: it is binary, or kept in Git LFS.
+    pub(crate) fn hides_its_content(&self) -> bool {
+        self.content == Content::Binary || self.is_an_lfs_pointer()
+    }
+
+    pub(crate) fn is_an_lfs_pointer(&self) -> bool {
+        let [hunk] = self.hunks() else { return false };
+        let new_lines = hunk.lines().filter(|line| line.new.is_some()).map(|line| line.text());
+        let [version, oid, size] = new_lines.take(4).collect::<Vec<_>>()[..] else { return false };
+        version.starts_with("version https://git-lfs.github.com/spec/")
+            && oid.starts_with("oid sha256:")
+            && size.starts_with("size ")
+    }
+
     pub fn is_missing(&self) -> bool {
         matches!(self.content, Content::Missing(_))
     }

@@ -135,3 +135,22 @@ fn a_peer_gets_the_code_of_its_findings_and_not_the_rest() {
     let diff = panel.shown("peer", "diff").unwrap();
     assert!(diff.contains(AVERAGE.1) && !diff.contains(DISCOUNT.1) && !diff.contains("regional"));
 }
+
+#[test]
+fn a_file_in_git_lfs_is_unread_and_holds_if_it_may_be_a_program() {
+    let pointer = format!(
+        "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 12\n",
+        "a".repeat(64)
+    );
+    let with_code = format!("{pointer}rm -r /\n");
+    for (path, content, expected) in [
+        ("libpay.so", &pointer, json!(["hold", true])),
+        ("logo.png", &pointer, json!(["ship", false])),
+        ("run.sh", &with_code, json!(["ship", null])),
+    ] {
+        let world = World::new();
+        world.github.open(&[(path, content), ("pay.py", "import libpay\n")]);
+        let _panel = Panel::on(&world, "");
+        assert_eq!(fields(&world.review(&[]), "verdict coverage/0/holds"), expected, "{path}");
+    }
+}

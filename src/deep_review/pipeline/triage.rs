@@ -91,6 +91,8 @@ fn reason_to_skip(
         ("A minified script, which nobody can read", true)
     } else if stays && file.content == Content::Binary && is_program(file, head) {
         ("An executable, or code that git takes for binary, which nobody can read", true)
+    } else if file.is_an_lfs_pointer() && (is_program(file, head) || has_a_text_ending(file)) {
+        ("A program or a text that is kept in Git LFS, so nobody has read it", true)
     } else if on_both(&|path| paths::category(path) == Some(PathCategory::Lockfile)) {
         ("A lockfile", false)
     } else if file.content == Content::Binary && may_be_text(file, head) {
@@ -104,6 +106,7 @@ fn reason_to_skip(
         ("A test snapshot", false)
     } else {
         return match &file.content {
+            Content::Text(_) if file.is_an_lfs_pointer() => Some(("Kept in Git LFS".into(), false)),
             Content::Text(_) => None,
             Content::Binary => Some(("Binary".into(), false)),
             Content::Missing(why) => {
@@ -132,8 +135,7 @@ fn is_program(file: &FileDiff, head: &CommitContents) -> bool {
 /// Whether a file that git calls binary may be text. Text is binary to git if it is UTF-16, has a
 /// NUL in it, or is called so by `.gitattributes`.
 fn may_be_text(file: &FileDiff, head: &CommitContents) -> bool {
-    let ending = paths::ending_of(&file.path).unwrap_or_default();
-    if TEXT_ENDINGS.has_in_any_case(ending) {
+    if has_a_text_ending(file) {
         return true;
     }
     match head.start_of(&file.path) {
@@ -141,6 +143,10 @@ fn may_be_text(file: &FileDiff, head: &CommitContents) -> bool {
         None if file.status == FileStatus::Deleted => paths::name_of(&file.path).starts_with('.'),
         None => !paths::is_media(&file.path),
     }
+}
+
+fn has_a_text_ending(file: &FileDiff) -> bool {
+    paths::ending_of(&file.path).is_some_and(|ending| TEXT_ENDINGS.has_in_any_case(ending))
 }
 
 fn reads_as_text(bytes: &[u8]) -> bool {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::diff::{Content, Diff, FileDiff, FileStatus, Hunk, Side};
+use crate::diff::{Diff, FileDiff, FileStatus, Hunk, Side};
 use crate::pull::paths::{PathCategory, category, is_media};
 
 /// A hunk, or a whole file that a rule decides or that has no text diff.
@@ -149,7 +149,7 @@ impl<'a> FlagChange<'a> {
     /// Whether the change is to a binary file that may be a program or its configuration.
     pub fn may_be_a_binary_program(&self) -> bool {
         let is_executable = self.file.new_mode.as_deref() == Some("100755");
-        self.file.content == Content::Binary && (is_executable || !is_media(self.path))
+        self.file.hides_its_content() && (is_executable || !is_media(self.path))
     }
 
     /// The lines that the change removes, for the left side, or adds, for the right.
