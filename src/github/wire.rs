@@ -289,15 +289,21 @@ impl WirePull {
             timeline: pull::Timeline {
                 force_pushes: nodes(&self.force_pushes).filter_map(WireEvent::force_push).collect(),
                 requests: nodes(&self.requests).filter_map(WireEvent::review_request).collect(),
-                base_changed_at: nodes(&self.base_changes)
-                    .filter_map(|event| event.created_at)
-                    .max(),
+                base_changed_at: self.base_changed_at(),
                 changed_fields: nodes(&self.field_changes).filter_map(changed_field).collect(),
                 seen_heads: Vec::new(),
             },
             created_at: self.created_at,
             updated_at: self.updated_at,
         }
+    }
+
+    /// If GitHub has not said, the base may have changed with the last update.
+    fn base_changed_at(&self) -> Option<Timestamp> {
+        if self.base_changes.is_none() {
+            return Some(self.updated_at);
+        }
+        nodes(&self.base_changes).filter_map(|event| event.created_at).max()
     }
 
     /// The name of the repository's default branch.

@@ -15,7 +15,7 @@ const HEADS_KEPT: usize = 100;
 pub struct Timeline {
     pub force_pushes: Vec<ForcePush>,
     pub requests: Vec<ReviewRequest>,
-    /// When the pull request was last given another base branch.
+    /// When the pull request was last given another base branch, or that was force-pushed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub base_changed_at: Option<Timestamp>,
     /// The field of each of the last changes to the labels, assignees, reviewers and draft state.
