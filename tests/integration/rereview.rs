@@ -494,6 +494,9 @@ fn a_dismissal_passes_to_no_other_defect_on_its_line() {
             json!({"title": format!("Missing check on {name}"), "body": "It may be empty here."}),
         )
     };
+    let none_in = |name| {
+        finding(json!({"title": "Possible None", "body": format!("`{name}` is None for a guest.")}))
+    };
     let crash = |when: &str, error: &str| {
         let body = format!("The request raises {error} and returns a 500.");
         finding(
@@ -504,6 +507,7 @@ fn a_dismissal_passes_to_no_other_defect_on_its_line() {
         (finding(json!({"priority": "P3"})), "block", finding(json!({"priority": "P0"}))),
         (finding(json!({})), "hold", finding(other)),
         (unchecked("total"), "hold", unchecked("count")),
+        (none_in("total"), "hold", none_in("count")),
         (crash("is missing", "KeyError"), "hold", crash("is not a number", "ValueError")),
     ] {
         let (world, panel, mut daemon, found) = reviewed(&[dismissed]);
@@ -548,6 +552,10 @@ fn two_defects_on_a_line_that_share_its_names_are_dismissed_one_by_one() {
         (
             said("The average total is stale", "It is cached."),
             said("The average total is rounded", "Cents go."),
+        ),
+        (
+            said("Possible None", "`total` is None for a guest."),
+            said("Possible None", "`count` is None for a guest."),
         ),
     ] {
         for second_role in ["reviewer:engineer", "reviewer:qa"] {

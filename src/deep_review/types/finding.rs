@@ -1,9 +1,8 @@
 //! A finding: what a reviewer claimed, and what became of the claim.
 
 pub mod demotion;
+mod sameness;
 pub mod status;
-
-use std::collections::HashSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,18 +10,11 @@ use serde::{Deserialize, Serialize};
 use super::trace::FindingTrace;
 use crate::config::review::{FindingCategory, ReviewLevel, ReviewSettings};
 use crate::diff::{LineRef, LineSpan, Side};
-use crate::text::similarity::WordStems;
-use crate::text::{Keyword, code};
+use crate::text::Keyword;
 use crate::verify::{FixEdit, NewTest, Verification, VerificationStatus};
 
 /// The name under which the user confirms a finding. No role has this name.
 pub const USER: &str = "user";
-
-/// The likeness that two wordings of one defect must keep once the names in its code are taken out.
-const ALIKE_BEYOND_THE_CODE: f64 = 0.25;
-
-/// The likeness at which one of two findings on a line is only a repetition of the other.
-const REPEATED: f64 = 0.8;
 
 /// The confidence that a finding needs to be shown, and that a P0 needs to block.
 pub const SURE: f64 = 0.70;
@@ -309,86 +301,6 @@ impl FindingClaim {
         format!("{}. {}", self.title.trim_end_matches('.'), self.body)
     }
 
-    /// The word stems of the title and body, without the quoted code, which any other finding on
-    /// that code could repeat too.
-    pub fn words(&self) -> WordStems {
-        match self.evidence.trim() {
-            quote if quote.contains(' ') => WordStems::of(&self.wording().replace(quote, " ")),
-            _ => WordStems::of(&self.wording()),
-        }
-    }
-
-    /// Whether each title names something in the code that the other finding never mentions, as with
-    /// "`total` is not checked" and "`count` is not checked".
-    pub fn blames_another_name_than(&self, other: &Self) -> bool {
-        self.blames_a_name_absent_from(other) && other.blames_a_name_absent_from(self)
-    }
-
-    fn blames_a_name_absent_from(&self, other: &Self) -> bool {
-        let mentioned = names_in(&other.wording().replace(other.evidence.trim(), " "));
-        // What a line assigns to is the result of any defect on it.
-        let (_, operands) = self.assigned_and_operands();
-        names_in(&self.title)
-            .intersection(&operands)
-            .any(|name| name.len() > 3 && !mentioned.contains(name))
-    }
-
-    /// Whether this claim quotes the code that sets a value which `other`'s code uses. One defect can
-    /// be shown at either place. Like words on any other line are about a second defect.
-    pub fn points_at_an_input_of(&self, other: &Self) -> bool {
-        let (assigned, _) = self.assigned_and_operands();
-        let (_, used) = other.assigned_and_operands();
-        !assigned.is_disjoint(&used) && !self.blames_a_name_absent_from(other)
-    }
-
-    /// Whether this claim's quote has more than half of the names in `other`'s.
-    pub fn quotes_an_edit_of(&self, other: &Self) -> bool {
-        let theirs = names_in(&other.evidence);
-        theirs.is_empty()
-            || names_in(&self.evidence).intersection(&theirs).count() * 2 > theirs.len()
-    }
-
-    /// The name that the quoted code assigns to, if any, and the names that it reads.
-    fn assigned_and_operands(&self) -> (HashSet<String>, HashSet<String>) {
-        let sides = self.evidence.split_once(" = ").or_else(|| self.evidence.split_once(" := "));
-        let (left, right) = sides.unwrap_or(("", &self.evidence));
-        let without_its_type = left.split(':').next().unwrap_or_default();
-        let assigned = code::names(without_its_type).last().unwrap_or_default();
-        (names_in(assigned), names_in(right))
-    }
-
-    /// Whether the two claims say the same in their words. The caller compares their places.
-    pub fn is_same_defect_as(&self, other: &Self) -> bool {
-        self.has_the_title_of(other)
-            || self.is_worded_like(other) && !self.blames_another_name_than(other)
-    }
-
-    /// Whether the two claims are the same defect beyond doubt. Two defects on one line share many
-    /// words, so these must have one of their texts in common, or nearly all their words.
-    pub fn is_surely_the_same_as(&self, other: &Self) -> bool {
-        let is_shared = |ours: &str, theirs: &str| !ours.trim().is_empty() && ours == theirs;
-        let is_repeated = self.has_the_title_of(other)
-            || is_shared(&self.body, &other.body)
-            || is_shared(&self.reasoning, &other.reasoning)
-            || self.words().likeness(&other.words()) >= REPEATED;
-        is_repeated && self.is_same_defect_as(other)
-    }
-
-    pub fn has_the_title_of(&self, other: &Self) -> bool {
-        self.title.eq_ignore_ascii_case(&other.title)
-    }
-
-    /// Whether the two claims are alike, also without the names in their code. Any two findings on
-    /// a line share those, whatever they say of it.
-    fn is_worded_like(&self, other: &Self) -> bool {
-        let of_the_code = WordStems::of(&format!("{} {}", self.evidence, other.evidence));
-        let ours = self.words();
-        let theirs = other.words();
-        ours.says_the_same(&theirs)
-            && ours.without(&of_the_code).likeness(&theirs.without(&of_the_code))
-                >= ALIKE_BEYOND_THE_CODE
-    }
-
     /// The exact new text of the claim's lines, if its fix has one.
     pub fn replacement(&self) -> Option<&str> {
         self.fix.as_ref().filter(|fix| fix.exact)?.replacement.as_deref()
@@ -428,27 +340,6 @@ impl Finding {
         self.state.is_live() && self.duplicate_of.is_none() && self.supplied_by.is_none()
     }
 
-    /// Whether two findings of one round, on the same code, are one defect. A reviewer who files
-    /// twice means two things, unless it repeats itself.
-    pub fn repeats(&self, other: &Self) -> bool {
-        let is_meant_apart = self.role == other.role
-            && !self.claim.has_the_title_of(&other.claim)
-            && self.claim.words().likeness(&other.claim.words()) < REPEATED;
-        !is_meant_apart && self.claim.is_same_defect_as(&other.claim)
-    }
-
-    /// Whether this is the same defect as `other`, on the same code and no less grave. The two may
-    /// be from reviews of different diffs, which have ids of their own.
-    pub fn covers(&self, other: &Self) -> bool {
-        let (ours, theirs) = (&self.trace.code, &other.trace.code);
-        let is_on_its_code = self.claim.path == other.claim.path
-            && self.trace.enclosure == other.trace.enclosure
-            && (ours.contains(theirs) || theirs.contains(ours));
-        (is_on_its_code || self.claim.overlaps(&other.claim))
-            && self.claim.priority <= other.claim.priority
-            && self.claim.is_same_defect_as(&other.claim)
-    }
-
     /// Whether neither a reply nor learned feedback may set this finding aside. A finding is also
     /// protected by the category of a duplicate that was merged into it.
     pub fn is_protected(&self, settings: &ReviewSettings) -> bool {
@@ -480,10 +371,6 @@ impl Finding {
     pub fn is_folded(&self) -> bool {
         self.demoted.is_some() && self.level != ReviewLevel::Thorough
     }
-}
-
-fn names_in(text: &str) -> HashSet<String> {
-    code::names(text).map(str::to_lowercase).collect()
 }
 
 /// Sorts the most severe first, then the most confident, then as they were filed.

@@ -252,7 +252,8 @@ impl EarlierFinding {
 fn is_sure_enough(earlier: &Finding, filed: &Finding, context: &ReviewContext<'_>) -> bool {
     !is_grave(filed, context)
         || earlier.claim.is_surely_the_same_as(&filed.claim)
-        || earlier.trace.has_merged_the_title_of(filed)
+        || !earlier.claim.has_the_title_of(&filed.claim)
+            && earlier.trace.has_merged_the_title_of(filed)
 }
 
 /// Whether two claims are too far apart to be one, or each on a copy of the same line. The same mistake in two places is two defects:
