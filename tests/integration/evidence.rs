@@ -139,6 +139,27 @@ fn a_proof_outlasts_a_milder_refiling_and_shows_when_the_defect_is_back() {
 }
 
 #[test]
+fn a_proof_stands_under_another_target_while_its_test_fails_there() {
+    for (committed, verdict) in [
+        ("def mean(items):\n    return 1 / len(items) * sum(items)\n", "hold"),
+        ("def mean(items):\n    return sum(items) / max(len(items), 1)\n", "ship"),
+        ("def total(items):\n    return sum(items)\n", "ship"),
+    ] {
+        let Some((world, _panel, _daemon)) = after_a_proof() else { return };
+        world.repo.commit(&[("stats.py", committed)]);
+        for _ in 0..2 {
+            let ran = world.cli_in_the_repository(&["review", "main..topic", "--json", "--force"]);
+            let output: Value = serde_json::from_str(&ran.stdout).unwrap();
+            assert_eq!(
+                fields(&output, "report/verdict report/findings/1"),
+                json!([verdict, null]),
+                "{committed}"
+            );
+        }
+    }
+}
+
+#[test]
 fn a_proven_findings_test_runs_again_for_its_thread_and_for_the_next_review() {
     let Some((world, _panel, mut daemon)) = after_a_proof() else { return };
     write_mean(&world, "    return 1 / len(items)\nimport not_installed");

@@ -31,8 +31,11 @@ const FIXED_RETESTED: usize = 5;
 pub struct EarlierReview<'a> {
     review: Option<&'a ReviewResult>,
     findings: Vec<EarlierFinding>,
-    /// The latest fixed findings that a test had proved, which can show a defect to be back.
-    proven_and_fixed: Vec<EarlierFinding>,
+    /// Proven findings that stand only if their test fails today: the latest fixed ones, and those
+    /// of other targets whose line has been edited.
+    kept_if_failing: Vec<EarlierFinding>,
+    /// Whether a test has come from another target, and so has not been run on this head.
+    has_a_new_test: bool,
 }
 
 impl<'a> EarlierReview<'a> {
@@ -48,7 +51,8 @@ impl<'a> EarlierReview<'a> {
         let follower = FindingFollower { review, context, lines, since };
         let pairs = review.findings.iter().zip(current_findings);
         let findings = pairs.map(|(stored, current)| follower.follow(stored, current)).collect();
-        Self { review: Some(review), findings, proven_and_fixed: proven_and_fixed(review, context) }
+        let kept_if_failing = proven_and_fixed(review, context);
+        Self { review: Some(review), findings, kept_if_failing, has_a_new_test: false }
     }
 
     pub fn round_scope<'c>(
@@ -74,10 +78,11 @@ impl<'a> EarlierReview<'a> {
     pub fn tests_to_run_again(&self, context: &ReviewContext<'_>) -> Vec<NewTest> {
         let is_same_head =
             self.review.is_some_and(|review| review.head_sha == context.pull.metadata.head_sha);
-        if is_same_head || context.inputs.sandbox_policy.forbidden.is_some() {
+        if is_same_head && !self.has_a_new_test || context.inputs.sandbox_policy.forbidden.is_some()
+        {
             return Vec::new();
         }
-        let earlier = self.findings.iter().chain(&self.proven_and_fixed);
+        let earlier = self.findings.iter().chain(&self.kept_if_failing);
         earlier.filter_map(EarlierFinding::open_proof).collect()
     }
 
@@ -88,12 +93,10 @@ impl<'a> EarlierReview<'a> {
         for (earlier, outcome) in proven.zip(&mut outcomes) {
             earlier.note_retest(outcome, head_sha);
         }
-        for (mut fixed, outcome) in self.proven_and_fixed.drain(..).zip(outcomes) {
+        for (mut earlier, outcome) in self.kept_if_failing.drain(..).zip(outcomes) {
             if outcome.passes == Some(false) {
-                fixed.note_retest(outcome, head_sha);
-                let doubt = "It was fixed, and its test fails again, perhaps for another reason";
-                fixed.finding.demoted = Some(doubt.into());
-                self.findings.push(fixed);
+                earlier.note_retest(outcome, head_sha);
+                self.findings.push(earlier);
             }
         }
     }
@@ -115,7 +118,11 @@ fn proven_and_fixed(review: &ReviewResult, context: &ReviewContext<'_>) -> Vec<E
     let current = context.live_state().current_findings(&of_the_fixed);
     let pairs = of_the_fixed.findings.into_iter().zip(current);
     let live = pairs.filter(|(_, current)| current.state.is_live());
-    live.map(|(fixed, _)| EarlierFinding::on_no_line(fixed)).collect()
+    let doubt = "It was fixed, and its test fails again, perhaps for another reason";
+    live.map(|(fixed, _)| {
+        EarlierFinding::on_no_line(Finding { demoted: Some(doubt.into()), ..fixed })
+    })
+    .collect()
 }
 
 /// The earlier review, with the fixed findings whose fix has been undone among its findings again. A

@@ -1,6 +1,8 @@
 //! Grave findings that a review of the same branch has left open under another target. A change
 //! must not look clean only because it is now read as `main..topic` and not as `:work`.
 
+use std::collections::HashSet;
+
 use super::EarlierReview;
 use super::followed::{EarlierFinding, FindingFollower};
 use crate::deep_review::code::follow;
@@ -9,8 +11,12 @@ use crate::deep_review::types::finding::Finding;
 
 impl EarlierReview<'_> {
     /// Adds each such finding whose code is in this diff too, unless this target knows it already.
+    /// If a proven one has only its file here, its test decides.
     pub fn add_those_of_another_target(&mut self, follower: &FindingFollower<'_>) {
         let FindingFollower { review, context, lines, .. } = *follower;
+        let has_its_file =
+            |finding: &Finding| context.pull.diff.files_at(finding.claim.path()).next().is_some();
+        let mut edited = review.history.fixed.clone();
         for open in &review.findings {
             let mut followed = follower.follow(open, open);
             if let Some(copy) = followed.on_a_copy.take() {
@@ -19,18 +25,32 @@ impl EarlierReview<'_> {
             }
             let finding = &mut followed.finding;
             let is_in_this_diff = followed.is_unchanged
-                && context.pull.diff.files_at(finding.claim.path()).next().is_some()
+                && has_its_file(finding)
                 && follow::is_in(finding.claim.path(), finding, lines);
-            if !is_in_this_diff || self.knows(open) || self.knows(finding) {
-                continue;
+            if !is_in_this_diff {
+                edited.push(followed.finding);
+            } else if !self.knows(open) && !self.knows(finding) {
+                self.give_an_unused_id(finding);
+                self.findings.push(followed);
             }
-            // Each target has ids of its own, and its decisions go by them.
-            while self.has_used(&finding.fingerprint) {
-                finding.fingerprint =
-                    checks::further_fingerprint(&finding.claim, &finding.fingerprint);
-            }
-            self.findings.push(followed);
         }
+        for mut finding in edited {
+            if finding.proving_test().is_some()
+                && has_its_file(&finding)
+                && !self.has_its_test_or_a_decision(&finding)
+            {
+                self.give_an_unused_id(&mut finding);
+                self.kept_if_failing.push(EarlierFinding::on_no_line(finding));
+                self.has_a_new_test = true;
+            }
+        }
+    }
+
+    fn has_its_test_or_a_decision(&self, other: &Finding) -> bool {
+        self.findings.iter().chain(&self.kept_if_failing).any(|known| {
+            known.finding.proving_test() == other.proving_test()
+                || known.is_closed && known.finding.covers(other)
+        })
     }
 
     /// Whether this target has had the same defect there, no less grave, whatever became of it.
@@ -43,9 +63,14 @@ impl EarlierReview<'_> {
         self.findings.iter().any(is_it) || fixed.any(|known| known.covers(other))
     }
 
-    fn has_used(&self, fingerprint: &str) -> bool {
+    /// Each target has ids of its own, and its decisions go by them.
+    fn give_an_unused_id(&self, finding: &mut Finding) {
         let fixed = self.review.iter().flat_map(|review| &review.history.fixed);
-        let mut known = self.findings.iter().map(|earlier| &earlier.finding).chain(fixed);
-        known.any(|finding| finding.fingerprint == fingerprint)
+        let earlier = self.findings.iter().chain(&self.kept_if_failing);
+        let known = earlier.map(|earlier| &earlier.finding).chain(fixed);
+        let used: HashSet<&str> = known.map(|known| known.fingerprint.as_str()).collect();
+        while used.contains(finding.fingerprint.as_str()) {
+            finding.fingerprint = checks::further_fingerprint(&finding.claim, &finding.fingerprint);
+        }
     }
 }
