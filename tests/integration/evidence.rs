@@ -144,6 +144,7 @@ fn a_proof_stands_under_another_target_while_its_test_fails_there() {
         ("def mean(items):\n    return 1 / len(items) * sum(items)\n", "hold"),
         ("def mean(items):\n    return sum(items) / max(len(items), 1)\n", "ship"),
         ("def total(items):\n    return sum(items)\n", "ship"),
+        ("from math import sqrt as mean\n", "ship"),
     ] {
         let Some((world, _panel, _daemon)) = after_a_proof() else { return };
         world.repo.commit(&[("stats.py", committed)]);

@@ -11,7 +11,7 @@ use crate::deep_review::types::finding::Finding;
 
 impl EarlierReview<'_> {
     /// Adds each such finding whose code is in this diff too, unless this target knows it already.
-    /// If a proven one has only its file here, its test decides.
+    /// If a proven one has only its function here, its test decides.
     pub fn add_those_of_another_target(&mut self, follower: &FindingFollower<'_>) {
         let FindingFollower { review, context, lines, .. } = *follower;
         let has_its_file =
@@ -37,9 +37,11 @@ impl EarlierReview<'_> {
         for mut finding in edited {
             if finding.proving_test().is_some()
                 && has_its_file(&finding)
+                && follow::still_has_its_function(&finding, &context.head)
                 && !self.has_its_test_or_a_decision(&finding)
             {
                 self.give_an_unused_id(&mut finding);
+                finding.demote("It was found on other code, and its test fails here too, perhaps for another reason");
                 self.kept_if_failing.push(EarlierFinding::on_no_line(finding));
                 self.has_a_new_test = true;
             }
