@@ -56,6 +56,46 @@ impl<'a> OutlinedText<'a> {
         text::digest(self.text_of(&self.surroundings(range)), 16)
     }
 
+    /// What [`Self::digest_around`] is for `later_range` of `later`, where `range` has been tracked
+    /// to. It differs from that of `range` also if only a twin of its definition is left.
+    pub fn later_digest(
+        &self,
+        range: &Range<usize>,
+        later: &Self,
+        later_range: &Range<usize>,
+    ) -> String {
+        let digest = later.digest_around(later_range);
+        if digest == self.digest_around(range) && self.may_be_deleted(range, later, later_range) {
+            return text::digest(format!("{digest} of a twin"), 16);
+        }
+        digest
+    }
+
+    /// Whether the lines are gone, or their definition was there twice under one name and is no longer.
+    fn may_be_deleted(
+        &self,
+        range: &Range<usize>,
+        later: &Self,
+        later_range: &Range<usize>,
+    ) -> bool {
+        let was_a_repetition = |own: usize| {
+            let is_a_copy = |version: &Self, index: usize| {
+                let text = |version: &Self, index| {
+                    version.lines_of(index).map(|rows| version.text_of(&rows))
+                };
+                version.qualified_name(index) == self.qualified_name(own)
+                    && text(version, index) == text(self, own)
+            };
+            let copies = |version: &Self| {
+                version.definitions().filter(|index| is_a_copy(version, *index)).count()
+            };
+            (1..copies(self)).contains(&copies(later))
+        };
+        later_range.is_empty() && !self.text_of(range).trim().is_empty()
+            || self.lines != later.lines
+                && self.definitions_around(range).next().is_some_and(was_a_repetition)
+    }
+
     /// Whether the definition around `range` is that around `later_range` of `later`, apart from blank
     /// lines and spaces at the ends of lines.
     pub fn has_the_code_of(
@@ -72,6 +112,7 @@ impl<'a> OutlinedText<'a> {
                 .collect::<Vec<_>>()
         };
         code(self, range) == code(later, later_range)
+            && !self.may_be_deleted(range, later, later_range)
     }
 
     /// The changes from the definition around `range` to that around `later_range` of `later`, as
@@ -254,8 +295,10 @@ impl<'a> OutlinedText<'a> {
     fn namesake(&self, index: usize, other: &Self) -> Option<usize> {
         let name = self.qualified_name(index);
         let named = |version: &Self| -> Vec<usize> {
-            let count = version.outline().map_or(0, |outline| outline.definitions.len());
-            (0..count).filter(|candidate| version.qualified_name(*candidate) == name).collect()
+            version
+                .definitions()
+                .filter(|candidate| version.qualified_name(*candidate) == name)
+                .collect()
         };
         let mut candidates = named(other);
         if candidates.len() > 1 || named(self).len() > 1 {
@@ -315,6 +358,10 @@ impl<'a> OutlinedText<'a> {
         let last_with_text = inside.iter().rposition(|line| !line.trim().is_empty());
         let lines_below = last_with_text.map_or(0, |last| last + 1);
         first..end + lines_below
+    }
+
+    fn definitions(&self) -> Range<usize> {
+        0..self.outline().map_or(0, |outline| outline.definitions.len())
     }
 
     /// The definitions that hold all of `range`, the innermost first.

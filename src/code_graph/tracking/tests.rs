@@ -10,7 +10,10 @@ fn track(path: &str, then: &str, line: usize, now: &str) -> (usize, bool) {
     let then = OutlinedText::new(path, then);
     let now = OutlinedText::new(path, now);
     let tracked = then.track(std::slice::from_ref(&range), &now).remove(0);
-    (tracked.lines.end, then.digest_around(&range) != now.digest_around(&tracked.lines))
+    (
+        tracked.lines.end,
+        then.digest_around(&range) != then.later_digest(&range, &now, &tracked.lines),
+    )
 }
 
 #[test]
@@ -21,6 +24,17 @@ fn a_change_counts_only_in_the_definition_of_the_line() {
     let guarded = TWINS.replacen("    return", "    assert xs\n    return", 1);
     assert_eq!(track("a.py", TWINS, 2, &guarded), (3, true));
     assert_eq!(track("a.py", TWINS, 6, &guarded), (7, false));
+}
+
+#[test]
+fn deleted_code_has_changed_though_a_twin_is_left() {
+    let store =
+        |name: &str| format!("class {name}:\n    def close(self):\n        self.db.close()\n");
+    let both = format!("{}\n\n{}", store("Users"), store("Orders"));
+    assert!(track("a.py", &both, 8, &store("Users")).1);
+    assert_eq!(track("a.py", &both, 3, &store("Users")), (3, false));
+    let slug = "def slug(s):\n    return s.lower()\n\n\n";
+    assert!(track("a.py", &format!("{slug}{slug}{TWINS}"), 6, &format!("{slug}{TWINS}")).1);
 }
 
 #[test]

@@ -190,7 +190,8 @@ impl OwnCheckouts {
             let now = OutlinedText::new(&path, &now);
             let tracked = then.track_one(lines.clone(), &now).lines;
             CodeInOwnFile {
-                has_changed: then.digest_around(&lines) != now.digest_around(&tracked),
+                has_changed: then.digest_around(&lines)
+                    != then.later_digest(&lines, &now, &tracked),
                 text: now.text_of(&tracked),
                 lines: tracked,
             }

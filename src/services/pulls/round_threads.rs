@@ -194,7 +194,7 @@ impl CodeNow {
             text: now.text_of(&shown),
             changes_around,
             has_same_words: then.has_the_code_of(lines_then, now, &lines),
-            digest: now.digest_around(&lines),
+            digest: then.later_digest(lines_then, now, &lines),
             digest_then: then.digest_around(lines_then),
             lines: (now.line_count() > 0).then_some(lines),
         }
