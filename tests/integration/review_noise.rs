@@ -83,6 +83,16 @@ fn the_lead_can_neither_hide_a_confirmed_finding_nor_publish_a_refuted_one() {
 }
 
 #[test]
+fn the_lead_cannot_merge_two_grave_findings_that_blame_different_code() {
+    let none_in = |name| {
+        finding(json!({"title": format!("{name} is None for a guest"), "body": "It then raises."}))
+    };
+    let (_world, _panel, mut daemon, report) =
+        paired(none_in("total"), none_in("count"), ["confirm"; 2]);
+    assert_eq!(daemon.decide(&report["findings"][0], "dismiss")["verdict"], "hold");
+}
+
+#[test]
 fn minor_notes_are_asked_for_published_once_and_in_no_quiet_approval() {
     let minor = json!({"priority": "P3", "kind": "question"});
     let (world, _panel, mut daemon, _) =

@@ -69,7 +69,11 @@ pub fn merge_pairs(findings: &mut [Finding], pairs: &[(usize, usize)], may_merge
         {
             continue;
         }
-        if covers(&findings[second].claim, &findings[first].claim) {
+        let (kept, other) = (&findings[first].claim, &findings[second].claim);
+        if kept.overlaps(other) && kept.is_a_grave_defect_apart_from(other) {
+            continue;
+        }
+        if covers(other, kept) {
             let merged = Some(findings[second].fingerprint.clone());
             let its_duplicates: Vec<usize> =
                 (0..findings.len()).filter(|at| findings[*at].duplicate_of == merged).collect();

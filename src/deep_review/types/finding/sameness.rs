@@ -91,9 +91,11 @@ impl FindingClaim {
         !ours.is_subset(&theirs) && !theirs.is_subset(&ours)
     }
 
-    /// Whether both claims name something in the code, and nothing in common.
-    fn each_names_only_other_code(&self, other: &Self) -> bool {
-        self.each_names_other_code(other)
+    /// Whether both claims are grave, and each blames only names in the code that the other does
+    /// not. Merged, one of them would be dismissed unseen with the other.
+    pub fn is_a_grave_defect_apart_from(&self, other: &Self) -> bool {
+        self.priority.max(other.priority) <= Priority::P1
+            && self.each_names_other_code(other)
             && self.named_operands(other).is_disjoint(&other.named_operands(self))
     }
 
@@ -131,8 +133,7 @@ impl Finding {
             !ours.has_the_title_of(theirs) && ours.words().likeness(&theirs.words()) < REPEATED
                 || ours.each_names_other_code(theirs)
         } else {
-            ours.priority.max(theirs.priority) <= Priority::P1
-                && ours.each_names_only_other_code(theirs)
+            ours.is_a_grave_defect_apart_from(theirs)
         };
         !is_meant_apart && ours.is_same_defect_as(theirs)
     }
