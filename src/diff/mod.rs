@@ -176,18 +176,26 @@ impl FileDiff {
         }
     }
 
-    /// Whether the diff cannot show what the file now holds: it is binary, or kept in Git LFS.
+    /// Whether the diff cannot show what the file now holds.
     pub(crate) fn hides_its_content(&self) -> bool {
-        self.content == Content::Binary || self.is_an_lfs_pointer()
+        self.content == Content::Binary || self.is_an_lfs_pointer() || self.is_a_submodule()
     }
 
     pub(crate) fn is_an_lfs_pointer(&self) -> bool {
-        let [hunk] = self.hunks() else { return false };
-        let new_lines = hunk.lines().filter(|line| line.new.is_some()).map(|line| line.text());
-        let [version, oid, size] = new_lines.take(4).collect::<Vec<_>>()[..] else { return false };
-        version.starts_with("version https://git-lfs.github.com/spec/")
-            && oid.starts_with("oid sha256:")
-            && size.starts_with("size ")
+        self.has_only_lines_starting(&["version https://git-lfs.github.com/spec/", "oid ", "size "])
+    }
+
+    pub(crate) fn is_a_submodule(&self) -> bool {
+        self.has_only_lines_starting(&["Subproject commit "])
+    }
+
+    /// Whether the new side of the diff has one line for each of `starts`, and no other.
+    fn has_only_lines_starting(&self, starts: &[&str]) -> bool {
+        let lines = self.hunks().iter().flat_map(Hunk::lines);
+        let mut new_lines = lines.filter(|line| line.new.is_some());
+        let is_next =
+            |start: &&str| new_lines.next().is_some_and(|line| line.text().starts_with(start));
+        starts.iter().all(is_next) && new_lines.next().is_none()
     }
 
     pub fn is_missing(&self) -> bool {

@@ -137,7 +137,7 @@ fn a_peer_gets_the_code_of_its_findings_and_not_the_rest() {
 }
 
 #[test]
-fn a_file_in_git_lfs_is_unread_and_holds_if_it_may_be_a_program() {
+fn what_the_diff_only_points_to_is_unread_and_holds_if_it_may_be_a_program() {
     let pointer = format!(
         "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 12\n",
         "a".repeat(64)
@@ -145,6 +145,7 @@ fn a_file_in_git_lfs_is_unread_and_holds_if_it_may_be_a_program() {
     let with_code = format!("{pointer}rm -r /\n");
     for (path, content, expected) in [
         ("libpay.so", &pointer, json!(["hold", true])),
+        ("libs/pay", &format!("Subproject commit {}\n", "b".repeat(40)), json!(["hold", true])),
         ("logo.png", &pointer, json!(["ship", false])),
         ("run.sh", &with_code, json!(["ship", null])),
     ] {

@@ -91,6 +91,8 @@ fn reason_to_skip(
         ("A minified script, which nobody can read", true)
     } else if stays && file.content == Content::Binary && is_program(file, head) {
         ("An executable, or code that git takes for binary, which nobody can read", true)
+    } else if file.is_a_submodule() {
+        ("A submodule, whose own changes nobody has read", true)
     } else if file.is_an_lfs_pointer() && (is_program(file, head) || has_a_text_ending(file)) {
         ("A program or a text that is kept in Git LFS, so nobody has read it", true)
     } else if on_both(&|path| paths::category(path) == Some(PathCategory::Lockfile)) {

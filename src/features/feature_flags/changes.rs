@@ -146,8 +146,8 @@ impl<'a> FlagChange<'a> {
         }
     }
 
-    /// Whether the change is to a binary file that may be a program or its configuration.
-    pub fn may_be_a_binary_program(&self) -> bool {
+    /// Whether the change is to an unreadable file that may be a program or its configuration.
+    pub fn may_be_an_unread_program(&self) -> bool {
         let is_executable = self.file.new_mode.as_deref() == Some("100755");
         self.file.hides_its_content() && (is_executable || !is_media(self.path))
     }

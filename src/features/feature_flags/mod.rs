@@ -140,8 +140,11 @@ fn check(
         GatingStatus::Gated | GatingStatus::NoEffect if is_cut => {
             Err(format!("The model said {}, but it did not see every change.", verdict.status))
         }
-        GatingStatus::Gated | GatingStatus::NoEffect if change.may_be_a_binary_program() => {
-            Err(format!("The model said {}, but nobody can read this binary file.", verdict.status))
+        GatingStatus::Gated | GatingStatus::NoEffect if change.may_be_an_unread_program() => {
+            Err(format!(
+                "The model said {}, but the diff does not show what this file holds.",
+                verdict.status
+            ))
         }
         GatingStatus::Gated if verdict.flag.is_empty() => {
             Err("The model said gated, but named no flag.".into())
