@@ -51,6 +51,12 @@ impl<'a> OutlinedText<'a> {
         text::from_lines(self.lines.get(range.clone()).unwrap_or_default())
     }
 
+    /// The end of each line in `range`, which nothing else here takes into account.
+    pub fn line_ends(&self, range: &Range<usize>) -> Vec<&'a str> {
+        let lines = self.text.split_inclusive('\n').skip(range.start).take(range.len());
+        lines.map(|line| &line[line.trim_end_matches(['\r', '\n']).len()..]).collect()
+    }
+
     /// A digest of the lines in `range` and of the definition around them.
     pub fn digest_around(&self, range: &Range<usize>) -> String {
         text::digest(self.text_of(&self.surroundings(range)), 16)

@@ -356,9 +356,11 @@ fn a_reply_in_a_resolved_thread_comes_with_its_round() {
 #[test]
 fn a_claim_with_only_white_space_behind_it_is_pointed_out() {
     let (world, _daemon) = after_a_round();
-    world.repo.write("stats.py", STATS.replace("len(xs)", "len(xs)  "));
     claim_all(&world);
-    assert_holds(&world.open_threads()[0]["remarks"][0], "only white space has changed");
+    for respaced in ["len(xs)  ", "len(xs)\r"] {
+        world.repo.write("stats.py", STATS.replace("len(xs)", respaced));
+        assert_holds(&world.open_threads()[0]["remarks"][0], "only white space has changed");
+    }
 }
 
 #[test]

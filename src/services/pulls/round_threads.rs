@@ -17,6 +17,7 @@ use crate::pull::rounds::{
     BranchRounds, CommentedText, REVIEWER, Round, RoundComment, RoundThread, ThreadOrigin,
 };
 use crate::pull::{LocalRange, Pull, RoundThreadFacts, Target, Thread, ThreadRemark};
+use crate::text;
 
 /// The most lines that are given as the code that replaced a thread's.
 const MAX_LINES_NOW: usize = 40;
@@ -190,12 +191,18 @@ impl CodeNow {
         } else {
             String::new()
         };
+        let digest_then = then.digest_around(lines_then);
+        let mut digest = then.later_digest(lines_then, now, &lines);
+        // Both texts are git's, so a line end differs only if someone has changed it.
+        if digest == digest_then && then.line_ends(lines_then) != now.line_ends(&lines) {
+            digest = text::digest(format!("{digest} with other line ends"), 16);
+        }
         Self {
             text: now.text_of(&shown),
             changes_around,
             has_same_words: then.has_the_code_of(lines_then, now, &lines),
-            digest: then.later_digest(lines_then, now, &lines),
-            digest_then: then.digest_around(lines_then),
+            digest,
+            digest_then,
             lines: (now.line_count() > 0).then_some(lines),
         }
     }
