@@ -69,6 +69,17 @@ pub fn objection(test: &str, complaint: &str, files: &[FixedFile<'_>]) -> Option
     None
 }
 
+/// A name that the test uses and that does not exist, if that is how it failed.
+pub fn missing_name(test: &str, complaint: &str) -> Option<String> {
+    let test = without_messages(&code_of(test));
+    // That a value is `None` may well be the defect itself.
+    if complaint.contains("'NoneType'") {
+        return None;
+    }
+    let is_missing = |name: &&str| singles_out(complaint, name) && says_is_missing(complaint, name);
+    code::names(&test).filter(is_missing).last().map(Into::into)
+}
+
 /// The names in `new_code` that `old_code` lacks, and those that only `new_code` declares.
 fn new_names_in<'a>(new_code: &'a str, old_code: &'a str) -> HashSet<&'a str> {
     let old_names: HashSet<&str> = code::names(old_code).collect();
@@ -201,6 +212,19 @@ mod tests {
         ] {
             let files = [FixedFile { path: "stats.py", before: before.into(), after }];
             assert_eq!(objection(test, complaint, &files).is_none(), is_a_proof, "{test}");
+        }
+    }
+
+    #[test]
+    fn only_a_name_that_the_test_itself_uses_is_missing() {
+        let test = "assert stats.mean([]).real == 0";
+        for (complaint, missing) in [
+            ("AttributeError: module 'stats' has no attribute 'mean'", Some("mean")),
+            ("AttributeError: 'list' object has no attribute 'size'", None),
+            ("AttributeError: 'NoneType' object has no attribute 'real'", None),
+            ("KeyError: 'mean'", None),
+        ] {
+            assert_eq!(missing_name(test, complaint).as_deref(), missing, "{complaint}");
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::checkout::{SandboxedCheckout, TURN};
 use super::steps::{CommandEvidence, TestReproduction, TrialStopped, shown};
-use super::{FixAttempt, NewTest};
+use super::{FixAttempt, NewTest, relevance};
 use crate::text;
 
 /// What a finding's test did on later code.
@@ -43,10 +43,15 @@ impl SandboxedCheckout {
             Ok(TestReproduction::Passes) => {
                 RetestOutcome { passes: Some(true), clause: "passes now".into() }
             }
-            Ok(TestReproduction::Fails(run)) => RetestOutcome {
-                passes: Some(false),
-                clause: format!("still fails ({})", shown(&run.command)),
-            },
+            Ok(TestReproduction::Fails(run)) => {
+                match relevance::missing_name(&test.content, &run.complaint) {
+                    Some(name) => RetestOutcome::not_run(format!("it stops at a missing `{name}`")),
+                    None => RetestOutcome {
+                        passes: Some(false),
+                        clause: format!("still fails ({})", shown(&run.command)),
+                    },
+                }
+            }
             Ok(TestReproduction::Unknown(why)) | Err(TrialStopped(why)) => {
                 RetestOutcome::not_run(why)
             }

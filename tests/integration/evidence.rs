@@ -144,7 +144,7 @@ fn a_proof_stands_under_another_target_while_its_test_fails_there() {
         ("def mean(items):\n    return 1 / len(items) * sum(items)\n", "hold"),
         ("def mean(items):\n    return sum(items) / max(len(items), 1)\n", "ship"),
         ("def total(items):\n    return sum(items)\n", "ship"),
-        ("from math import sqrt as mean\n", "ship"),
+        ("def _of(xs):\n    return 1 / len(xs) * sum(xs)\n\n\nmean = _of\n", "hold"),
     ] {
         let Some((world, _panel, _daemon)) = after_a_proof() else { return };
         world.repo.commit(&[("stats.py", committed)]);
@@ -158,6 +158,15 @@ fn a_proof_stands_under_another_target_while_its_test_fails_there() {
             );
         }
     }
+}
+
+#[test]
+fn a_proof_on_uncommitted_work_says_nothing_of_the_commits_before_it() {
+    let Some((world, _panel, _daemon)) = after_a_proof() else { return };
+    world.repo.commit(&[("stats.py", "def mean(items):\n    raise NotImplementedError\n")]);
+    write_mean(&world, MEAN);
+    let ran = world.cli_in_the_repository(&["review", "main..topic", "--fail-on", "hold"]);
+    assert_eq!(ran.code, 0, "{ran:?}");
 }
 
 #[test]

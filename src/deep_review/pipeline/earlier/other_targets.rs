@@ -9,9 +9,11 @@ use crate::deep_review::code::follow;
 use crate::deep_review::pipeline::checks;
 use crate::deep_review::types::finding::Finding;
 
+const CONFIDENCE_IN_A_BORROWED_TEST: f64 = 0.5;
+
 impl EarlierReview<'_> {
     /// Adds each such finding whose code is in this diff too, unless this target knows it already.
-    /// If a proven one has only its function here, its test decides.
+    /// If the code of a proven one has been edited, its test decides.
     pub fn add_those_of_another_target(&mut self, follower: &FindingFollower<'_>) {
         let FindingFollower { review, context, lines, .. } = *follower;
         let has_its_file =
@@ -34,18 +36,29 @@ impl EarlierReview<'_> {
                 self.findings.push(followed);
             }
         }
-        for mut finding in edited {
-            if finding.proving_test().is_some()
-                && has_its_file(&finding)
-                && follow::still_has_its_function(&finding, &context.head)
-                && !self.has_its_test_or_a_decision(&finding)
-            {
-                self.give_an_unused_id(&mut finding);
-                finding.demote("It was found on other code, and its test fails here too, perhaps for another reason");
-                self.kept_if_failing.push(EarlierFinding::on_no_line(finding));
-                self.has_a_new_test = true;
+        // A range that leaves changes out may be older than the proof, and fail for lack of them.
+        if context.pull.metadata.local.as_ref().is_some_and(|local| local.leaves_changes_out) {
+            return;
+        }
+        for finding in edited {
+            if has_its_file(&finding) || context.head.file(finding.claim.path()).is_none() {
+                self.borrow_the_test_of(finding);
             }
         }
+    }
+
+    /// Has a proven finding stand if its test fails here, though with too little confidence to block.
+    fn borrow_the_test_of(&mut self, mut finding: Finding) {
+        if finding.proving_test().is_none() || self.has_its_test_or_a_decision(&finding) {
+            return;
+        }
+        self.give_an_unused_id(&mut finding);
+        finding.demote(
+            "Its code has changed, and its test fails here too, perhaps for another reason",
+        );
+        finding.claim.confidence = finding.claim.confidence.min(CONFIDENCE_IN_A_BORROWED_TEST);
+        self.kept_if_failing.push(EarlierFinding::on_no_line(finding));
+        self.has_a_new_test = true;
     }
 
     fn has_its_test_or_a_decision(&self, other: &Finding) -> bool {
