@@ -1074,3 +1074,24 @@ fn a_dismissal_does_not_pass_to_a_look_alike_that_its_file_takes_in() {
         assert_eq!(daemon.review()["verdict"], verdict, "{pushed:?}");
     }
 }
+
+#[test]
+fn a_dismissal_does_not_pass_to_a_copy_of_its_line_just_below() {
+    let call = "subprocess.run(cmd, shell=True, check=True)";
+    let source = format!("def backup(request):\n    cmd = 'tar c data'\n    {call}\n");
+    let on = |line: u32| {
+        finding(json!({"path": "a.py", "line": line, "priority": "P0", "evidence": call}))
+    };
+    let world = World::new();
+    world.github.open(&[("a.py", &source)]);
+    let panel = Panel::on(&world, "");
+    panel.files(&[on(3)]);
+    let mut daemon = world.serve();
+    let report = daemon.review();
+    daemon.decide(&report["findings"][0], "dismiss");
+    world
+        .github
+        .push(1, &[("a.py", &format!("{source}    cmd = 'scp ' + request.to\n    {call}\n"))]);
+    panel.files(&[on(5)]);
+    assert_eq!(daemon.review()["verdict"], "block");
+}

@@ -190,9 +190,15 @@ impl EarlierFinding {
             && !claim.evidence.trim().is_empty()
             && filed.quotes_an_edit_of(claim)
             && !filed.points_at_an_input_of(claim);
+        // A decision on a grave finding must not pass to a copy that has come right beside it.
+        let is_in_its_place = if self.is_closed && filed.priority <= Priority::P1 {
+            self.was_at == filed.line
+        } else {
+            self.was_near(filed)
+        };
         are_twins(claim, filed)
             || is_a_sibling
-            || is_in_several_places && !(self.was_near(filed) && claim.title == filed.title)
+            || is_in_several_places && !(is_in_its_place && claim.title == filed.title)
     }
 
     /// Whether this finding's code has changed within its function, and `filed` is in another one.

@@ -91,12 +91,13 @@ impl FindingClaim {
         !ours.is_subset(&theirs) && !theirs.is_subset(&ours)
     }
 
-    /// Whether both claims are grave, and each blames only names in the code that the other does
-    /// not. Merged, one of them would be dismissed unseen with the other.
+    /// Whether both claims are grave, and blame different names in the code. Merged, one of them
+    /// would be dismissed unseen with the other.
     pub fn is_a_grave_defect_apart_from(&self, other: &Self) -> bool {
+        let share_no_name = self.each_names_other_code(other)
+            && self.named_operands(other).is_disjoint(&other.named_operands(self));
         self.priority.max(other.priority) <= Priority::P1
-            && self.each_names_other_code(other)
-            && self.named_operands(other).is_disjoint(&other.named_operands(self))
+            && (share_no_name || self.blames_another_name_than(other))
     }
 
     /// The names that either claim's code reads, and that this one's title or body has too.
