@@ -157,6 +157,12 @@ impl<'a> OutlinedText<'a> {
                 }
                 None => self.replacement_in(range, later),
             };
+            if !tracked.is_certain
+                && let Some(lines) =
+                    self.replacement_in_its_relabelled_block(range, later, &tracked.lines)
+            {
+                return TrackedLines { lines, is_certain: false };
+            }
             match self.rewrite_apart_from(range, later, &tracked.lines) {
                 Some(lines) => TrackedLines { lines, is_certain: false },
                 None => tracked,
@@ -290,11 +296,13 @@ impl<'a> OutlinedText<'a> {
             labelled.next().filter(|_| labelled.next().is_none())
         };
         only_row(self, own_rows).filter(|_| holds(own_rows, &section.rows))?;
-        let row = only_row(other, other_rows)?;
+        other.section_labelled_at(only_row(other, other_rows)?, other_rows)
+    }
+
+    fn section_labelled_at(&self, row: usize, within: &Range<usize>) -> Option<Section> {
         // The first line below a label may be a lone brace, which is not yet inside.
-        let mut below =
-            (row + 1..other_rows.end).take(3).flat_map(|row| other.sections_around(row));
-        below.find(|found| found.label == row && holds(other_rows, &found.rows))
+        let mut below = (row + 1..within.end).take(3).flat_map(|row| self.sections_around(row));
+        below.find(|found| found.label == row && holds(within, &found.rows))
     }
 
     /// The one definition of `other` that has the name of this one and, among overloads, its first line.

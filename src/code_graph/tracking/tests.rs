@@ -38,6 +38,21 @@ fn deleted_code_has_changed_though_a_twin_is_left() {
 }
 
 #[test]
+fn a_thread_keeps_to_its_route_through_an_edit_of_every_route() {
+    let route = |name: &str| {
+        format!(
+            "app.get('/{name}', (req, res) => {{\n  const rows = db.all('{name}');\n  res.json(rows);\n}});\n\n"
+        )
+    };
+    let then = ["users", "orders", "items"].map(route).concat();
+    let grown = route("carts") + &then;
+    for now in [grown.replace('\'', "\""), grown.replace("app.", "router.").replace("db.", "pool.")]
+    {
+        assert_eq!(track("a.js", &then, 8, &now), (13, true), "{now}");
+    }
+}
+
+#[test]
 fn a_pasted_copy_does_not_take_the_line() {
     let pasted =
         format!("def c(xs):\n    return xs[0]\n\n\n{}", TWINS.replacen("xs[0]", "xs[-1]", 1));
