@@ -148,6 +148,7 @@ fn a_proof_stands_under_another_target_while_its_test_fails_there() {
     ] {
         let Some((world, _panel, _daemon)) = after_a_proof() else { return };
         world.repo.commit(&[("stats.py", committed)]);
+        world.repo.write("NOTES.md", "Not committed.\n");
         for _ in 0..2 {
             let ran = world.cli_in_the_repository(&["review", "main..topic", "--json", "--force"]);
             let output: Value = serde_json::from_str(&ran.stdout).unwrap();

@@ -18,6 +18,11 @@ impl EarlierReview<'_> {
         let FindingFollower { review, context, lines, .. } = *follower;
         let has_its_file =
             |finding: &Finding| context.pull.diff.files_at(finding.claim.path()).next().is_some();
+        // A range that leaves a file's changes out may be older than the proof, and fail for lack of them.
+        let local = context.pull.metadata.local.iter();
+        let uncommitted: Vec<&str> =
+            local.flat_map(|local| &local.uncommitted_files).map(String::as_str).collect();
+        let may_be_uncommitted = |finding: &Finding| uncommitted.contains(&finding.claim.path());
         let mut edited = review.history.fixed.clone();
         for open in &review.findings {
             let mut followed = follower.follow(open, open);
@@ -30,15 +35,13 @@ impl EarlierReview<'_> {
                 && has_its_file(finding)
                 && follow::is_in(finding.claim.path(), finding, lines);
             if !is_in_this_diff {
-                edited.push(followed.finding);
+                if !may_be_uncommitted(finding) {
+                    edited.push(followed.finding);
+                }
             } else if !self.knows(open) && !self.knows(finding) {
                 self.give_an_unused_id(finding);
                 self.findings.push(followed);
             }
-        }
-        // A range that leaves changes out may be older than the proof, and fail for lack of them.
-        if context.pull.metadata.local.as_ref().is_some_and(|local| local.leaves_changes_out) {
-            return;
         }
         for finding in edited {
             if has_its_file(&finding) || context.head.file(finding.claim.path()).is_none() {
