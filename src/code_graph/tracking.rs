@@ -3,6 +3,7 @@
 //! Ranges are of indices, counted from 0. Line ends count for nothing, since a checkout may have
 //! others than its commit.
 
+mod relabelled;
 mod siblings;
 #[cfg(test)]
 mod tests;
@@ -157,9 +158,8 @@ impl<'a> OutlinedText<'a> {
                 }
                 None => self.replacement_in(range, later),
             };
-            if !tracked.is_certain
-                && let Some(lines) =
-                    self.replacement_in_its_relabelled_block(range, later, &tracked.lines)
+            if let Some(lines) =
+                self.replacement_in_its_relabelled_block(range, later, &tracked.lines)
             {
                 return TrackedLines { lines, is_certain: false };
             }

@@ -1,10 +1,8 @@
 //! Telling some lines from the same lines of a sibling, which has come beside their block or in its place.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
 use super::{OutlinedText, holds};
-use crate::diff::replacement_of;
 use crate::text::code;
 use crate::text::sections::{Section, indentation};
 
@@ -43,13 +41,42 @@ impl OutlinedText<'_> {
             |section: &Section| !code::opens_control_flow(self.lines[section.label].trim());
         let sections_now = later.sections_around(found.start);
         let is_kept = |section: Section| {
-            sections_now.iter().any(|now| {
-                self.lines[section.label].trim() == later.lines[now.label].trim()
-                    || self.body(&section.rows).eq(later.body(&now.rows))
-            })
+            self.has_its_label_among(&section, later, &sections_now)
+                || sections_now.iter().any(|now| self.body(&section.rows).eq(later.body(&now.rows)))
         };
-        let sections = self.sections_around(range.start).into_iter();
-        keeps_its_definition && sections.filter(is_inside_it).filter(has_a_name).all(is_kept)
+        let sections = self.sections_around(range.start).into_iter().filter(is_inside_it);
+        let (named, branches): (Vec<_>, Vec<_>) = sections.partition(has_a_name);
+        let keeps_its_branches = !self.has_a_twin_of(range)
+            || branches.iter().all(|branch| self.has_its_label_among(branch, later, &sections_now));
+        keeps_its_definition && keeps_its_branches && named.into_iter().all(is_kept)
+    }
+
+    /// Whether `found` of `later` may be a look-alike of `range`: the file had such lines twice, and
+    /// a block around them has another first line now.
+    pub fn may_be_a_look_alike(
+        &self,
+        range: &Range<usize>,
+        later: &Self,
+        found: &Range<usize>,
+    ) -> bool {
+        if range.is_empty() || found.is_empty() || self.lines == later.lines {
+            return false;
+        }
+        let sections_now = later.sections_around(found.start);
+        let is_kept = |section: &Section| self.has_its_label_among(section, later, &sections_now);
+        self.has_a_twin_of(range) && !self.sections_around(range.start).iter().all(is_kept)
+    }
+
+    fn has_a_twin_of(&self, range: &Range<usize>) -> bool {
+        let Some(own) = self.lines.get(range.clone()).filter(|own| !own.is_empty()) else {
+            return false;
+        };
+        self.lines.windows(own.len()).filter(|lines| *lines == own).count() > 1
+    }
+
+    fn has_its_label_among(&self, section: &Section, later: &Self, sections: &[Section]) -> bool {
+        let label = self.lines[section.label].trim();
+        sections.iter().any(|now| later.lines[now.label].trim() == label)
     }
 
     /// The lines that stand among the neighbours of `range`, if `found` has the old text in another block.
@@ -73,61 +100,6 @@ impl OutlinedText<'_> {
         let can_be_it = indentation(rewrite[0]) == Some(depth)
             && (is_new || *rewrite == self.lines[range.clone()]);
         (is_in_another_block && can_be_it).then(|| start..start + range.len())
-    }
-
-    /// The lines that stand for `range` in its own block, if an edit has touched that block's first
-    /// line and `found` is in another. A change of quotes does that to every route or test of a file.
-    pub(super) fn replacement_in_its_relabelled_block(
-        &self,
-        range: &Range<usize>,
-        later: &Self,
-        found: &Range<usize>,
-    ) -> Option<Range<usize>> {
-        let sections = self.sections_around(range.start).into_iter().rev();
-        let mut own = sections.filter(|section| holds(&section.rows, range));
-        let own =
-            own.find(|section| !code::opens_control_flow(self.lines[section.label].trim()))?;
-        let label = self.row_of_its_new_label(own.label, later)?;
-        let same = later.section_labelled_at(label, &(0..later.lines.len()))?;
-        if holds(&same.rows, found) {
-            return None;
-        }
-        let within = range.start - own.rows.start..range.end - own.rows.start;
-        let start = same.rows.start;
-        let lines = replacement_of(&self.lines[own.rows], &later.lines[same.rows], &within);
-        Some(start + lines.start..start + lines.end)
-    }
-
-    /// The row of the one new line of `later` that has the words of the label at `row`, or else those
-    /// that tell it from the other lines of its depth. `None` if that label is still there.
-    fn row_of_its_new_label(&self, row: usize, later: &Self) -> Option<usize> {
-        let label = self.lines[row];
-        if later.lines.iter().any(|line| line.trim() == label.trim()) {
-            return None;
-        }
-        let rows_at_its_depth = |version: &Self| -> Vec<usize> {
-            let rows = 0..version.lines.len();
-            rows.filter(|row| indentation(version.lines[*row]) == indentation(label)).collect()
-        };
-        let others = rows_at_its_depth(self).into_iter().filter(|other| *other != row);
-        let other_lines: HashSet<&str> = others.map(|other| self.lines[other]).collect();
-        let mut new_rows = rows_at_its_depth(later);
-        new_rows.retain(|row| !other_lines.contains(later.lines[*row]));
-        let only_new_row = |is_it: &dyn Fn(&str) -> bool| {
-            let mut rows = new_rows.iter().copied().filter(|row| is_it(later.lines[*row]));
-            rows.next().filter(|_| rows.next().is_none())
-        };
-        let has_its_words = |line: &str| words_of(line).eq(words_of(label));
-        if other_lines.iter().any(|line| has_its_words(line)) {
-            return None;
-        }
-        let common: HashSet<&str> = other_lines.iter().flat_map(|line| words_of(line)).collect();
-        let telling: Vec<&str> = words_of(label).filter(|word| !common.contains(word)).collect();
-        let has_its_telling_words = |line: &str| {
-            !telling.is_empty()
-                && telling.iter().all(|wanted| words_of(line).any(|word| word == *wanted))
-        };
-        only_new_row(&has_its_words).or_else(|| only_new_row(&has_its_telling_words))
     }
 
     /// Where `range` starts in `later`, by the nearest line that each version has only once. A line
@@ -186,8 +158,4 @@ impl OutlinedText<'_> {
             .map(|line| line.trim())
             .filter(|line| !line.is_empty())
     }
-}
-
-fn words_of(line: &str) -> impl Iterator<Item = &str> {
-    line.split(|c: char| !code::is_in_a_name(c)).filter(|word| !word.is_empty())
 }

@@ -53,6 +53,28 @@ fn a_thread_keeps_to_its_route_through_an_edit_of_every_route() {
 }
 
 #[test]
+fn a_thread_keeps_to_its_branch_or_test_when_the_first_line_of_that_is_edited() {
+    let guards = |conditions: &[&str]| {
+        let guard = |condition: &&str| format!("    if {condition}:\n        return None\n");
+        format!("def log_in(user):\n{}", conditions.iter().map(guard).collect::<String>())
+    };
+    let then = guards(&["not user", "user.banned", "user.expired"]);
+    let now = guards(&["not user", "user.locked", "user.is_banned()", "user.expired"]);
+    assert_eq!(track("a.py", &then, 5, &now), (7, true));
+    let (then, now) = (OutlinedText::new("a.py", &then), OutlinedText::new("a.py", &now));
+    assert!(then.may_be_a_look_alike(&(4..5), &now, &(6..7)));
+    assert!(!then.may_be_a_look_alike(&(6..7), &now, &(8..9)));
+
+    let test = |name: &str| {
+        format!("def test_{name}():\n    get('/{name}')\n    assert status() == 200\n\n")
+    };
+    let then = ["users", "login", "items"].map(test).concat();
+    let methods: String =
+        then.replace("():", "(self):").lines().map(|line| format!("    {line}\n")).collect();
+    assert_eq!(track("a.py", &then, 7, &format!("class TestApi:\n{methods}")).0, 8);
+}
+
+#[test]
 fn a_pasted_copy_does_not_take_the_line() {
     let pasted =
         format!("def c(xs):\n    return xs[0]\n\n\n{}", TWINS.replacen("xs[0]", "xs[-1]", 1));

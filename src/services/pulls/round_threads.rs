@@ -42,6 +42,8 @@ struct CodeNow {
     digest_then: String,
     /// Whether nothing but blank lines and spaces at the ends of lines can differ from that code.
     has_same_words: bool,
+    /// Whether these may be lines that only look like the thread's.
+    may_be_a_look_alike: bool,
 }
 
 /// What every thread of one reading is placed in.
@@ -201,6 +203,7 @@ impl CodeNow {
             text: now.text_of(&shown),
             changes_around,
             has_same_words: then.has_the_code_of(lines_then, now, &lines),
+            may_be_a_look_alike: then.may_be_a_look_alike(lines_then, now, &lines),
             digest,
             digest_then,
             lines: (now.line_count() > 0).then_some(lines),
@@ -336,6 +339,11 @@ impl PlacingContext {
         if claimed_done && !stored.is_resolved {
             let doubt = self.doubt_that_it_is_done(stored, &code, changed_since_my_comment);
             remarks.extend(doubt.map(|text| ThreadRemark { text, is_warning: true }));
+        }
+        if code.may_be_a_look_alike {
+            let text = "The file has several such lines, and the code around them has changed. \
+                This may not be the one that the comment was written on.";
+            remarks.push(ThreadRemark { text: text.into(), is_warning: false });
         }
         remarks.extend(retest.map(|retest| retest.as_remark()));
         let rows = stored.origin.code.split_inclusive('\n').filter(|row| !row.starts_with('\\'));
