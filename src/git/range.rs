@@ -12,8 +12,6 @@ use crate::text;
 
 const COMMIT_FORMAT: &str = "--format=%H%x00%an%x00%at%x00%s%x00%b%x00%P";
 
-const UNCOMMITTED_FILES_KEPT: usize = 1000;
-
 impl Git {
     /// Reads what `head` adds to `base` as a pull request. If neither end has moved, the diff of
     /// `known` is used again.
@@ -64,7 +62,6 @@ impl Git {
         let branch =
             reference.as_deref().and_then(|name| name.strip_prefix("refs/heads/")).unwrap_or(head);
         let mut notes = Vec::new();
-        let mut uncommitted_files = Vec::new();
         // A bare repository has no status.
         if branch == checked_out
             && let Ok(status) = self.without_filters().await.status().await
@@ -74,14 +71,11 @@ impl Git {
             notes.push(format!(
                 "Uncommitted changes to {files} are left out. Review :work to see them too."
             ));
-            let listed = status.entries.iter().take(UNCOMMITTED_FILES_KEPT);
-            uncommitted_files.extend(listed.map(|entry| entry.path.display().to_string()));
         }
         Ok(LocalFacts {
             repository: folders.holding(branch),
             branch: branch.into(),
             leaves_changes_out: !notes.is_empty(),
-            uncommitted_files,
             notes,
             ..LocalFacts::default()
         })

@@ -42,9 +42,6 @@ pub struct LocalFacts {
     pub is_work_tree: bool,
     /// Whether it is a range whose branch is checked out, with changes that are not committed.
     pub leaves_changes_out: bool,
-    /// The first of the files that have those changes.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub uncommitted_files: Vec<String>,
     /// How many rounds have been handed back.
     pub rounds: usize,
     /// Whether an agent has asked for a review since the last round.

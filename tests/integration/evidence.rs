@@ -148,7 +148,7 @@ fn a_proof_stands_under_another_target_while_its_test_fails_there() {
     ] {
         let Some((world, _panel, _daemon)) = after_a_proof() else { return };
         world.repo.commit(&[("stats.py", committed)]);
-        world.repo.write("NOTES.md", "Not committed.\n");
+        world.repo.write("stats.py", format!("{committed}print('not committed')\n"));
         for _ in 0..2 {
             let ran = world.cli_in_the_repository(&["review", "main..topic", "--json", "--force"]);
             let output: Value = serde_json::from_str(&ran.stdout).unwrap();
@@ -159,15 +159,6 @@ fn a_proof_stands_under_another_target_while_its_test_fails_there() {
             );
         }
     }
-}
-
-#[test]
-fn a_proof_on_uncommitted_work_says_nothing_of_the_commits_before_it() {
-    let Some((world, _panel, _daemon)) = after_a_proof() else { return };
-    world.repo.commit(&[("stats.py", "def mean(items):\n    raise NotImplementedError\n")]);
-    write_mean(&world, MEAN);
-    let ran = world.cli_in_the_repository(&["review", "main..topic", "--fail-on", "hold"]);
-    assert_eq!(ran.code, 0, "{ran:?}");
 }
 
 #[test]

@@ -179,7 +179,7 @@ impl EarlierFinding {
 
     /// Records what the test of [`Self::open_proof`] did at `head_sha`.
     pub fn note_retest(&mut self, RetestOutcome { passes, clause }: RetestOutcome, head_sha: &str) {
-        const RUN_AGAIN: &str = "on the later code of";
+        const RUN_AGAIN: &str = "on the";
         // The test shows that the function was mended, so the same lines elsewhere are other code.
         if passes == Some(true) {
             self.on_a_copy = None;
@@ -189,12 +189,12 @@ impl EarlierFinding {
             }
         }
         let mut verification = std::mem::take(&mut self.finding.verification);
-        if let Some((first_trial, _)) = verification.detail.split_once(&format!("; {RUN_AGAIN}")) {
+        if let Some((first_trial, _)) = verification.detail.split_once(&format!("; {RUN_AGAIN} ")) {
             verification.detail = format!("{first_trial}.");
         }
         verification.reproduced = passes.map(|passes| !passes);
         self.finding.verification =
-            verification.noting(&format!("{RUN_AGAIN} {head_sha:.7} the test {clause}"));
+            verification.noting(&format!("{RUN_AGAIN} code of {head_sha:.7} the test {clause}"));
         self.is_not_cleared = passes != Some(true);
     }
 }

@@ -18,11 +18,6 @@ impl EarlierReview<'_> {
         let FindingFollower { review, context, lines, .. } = *follower;
         let has_its_file =
             |finding: &Finding| context.pull.diff.files_at(finding.claim.path()).next().is_some();
-        // A range that leaves a file's changes out may be older than the proof, and fail for lack of them.
-        let local = context.pull.metadata.local.iter();
-        let uncommitted: Vec<&str> =
-            local.flat_map(|local| &local.uncommitted_files).map(String::as_str).collect();
-        let may_be_uncommitted = |finding: &Finding| uncommitted.contains(&finding.claim.path());
         let mut edited = review.history.fixed.clone();
         for open in &review.findings {
             let mut followed = follower.follow(open, open);
@@ -35,9 +30,7 @@ impl EarlierReview<'_> {
                 && has_its_file(finding)
                 && follow::is_in(finding.claim.path(), finding, lines);
             if !is_in_this_diff {
-                if !may_be_uncommitted(finding) {
-                    edited.push(followed.finding);
-                }
+                edited.push(followed.finding);
             } else if !self.knows(open) && !self.knows(finding) {
                 self.give_an_unused_id(finding);
                 self.findings.push(followed);
@@ -51,6 +44,7 @@ impl EarlierReview<'_> {
     }
 
     /// Has a proven finding stand if its test fails here, though with too little confidence to block.
+    /// This target may be older than the proof, and fail for lack of other work.
     fn borrow_the_test_of(&mut self, mut finding: Finding) {
         if finding.proving_test().is_none() || self.has_its_test_or_a_decision(&finding) {
             return;
