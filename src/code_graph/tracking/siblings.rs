@@ -12,6 +12,9 @@ const NEIGHBOR_LINES: usize = 3;
 /// The share of letter pairs that a line has in common with its own edit, at the least.
 const EDITED_LIKENESS: f64 = 0.75;
 
+/// The same share at which a line may be such an edit, which is enough for doubt.
+const STEP_LIKENESS: f64 = 0.6;
+
 impl OutlinedText<'_> {
     /// Whether the definition and the named blocks around `range` are those around `found` of
     /// `later`. Each must have its name or, under another, all its other lines.
@@ -48,11 +51,14 @@ impl OutlinedText<'_> {
         let (named, branches): (Vec<_>, Vec<_>) = sections.partition(has_a_name);
         let keeps_its_branches = !self.has_a_twin_of(range)
             || branches.iter().all(|branch| self.has_its_label_among(branch, later, &sections_now));
-        keeps_its_definition && keeps_its_branches && named.into_iter().all(is_kept)
+        keeps_its_definition
+            && keeps_its_branches
+            && named.into_iter().all(is_kept)
+            && !self.has_left_its_step(range, later, found)
     }
 
     /// Whether `found` of `later` may be a look-alike of `range`: the file had such lines twice, and
-    /// a block around them has another first line now.
+    /// a block around them has another first line now, or they follow another step.
     pub fn may_be_a_look_alike(
         &self,
         range: &Range<usize>,
@@ -65,6 +71,39 @@ impl OutlinedText<'_> {
         let sections_now = later.sections_around(found.start);
         let is_kept = |section: &Section| self.has_its_label_among(section, later, &sections_now);
         self.has_a_twin_of(range) && !self.sections_around(range.start).iter().all(is_kept)
+            || self.has_left_its_step(range, later, found)
+    }
+
+    /// Whether `range` is repeated in its own definition, and the nearest line above that tells it
+    /// from its twins does not lead to `found`. In a run of like steps, nothing else says which it is.
+    fn has_left_its_step(&self, range: &Range<usize>, later: &Self, found: &Range<usize>) -> bool {
+        let Some(own) = self.lines.get(range.clone()).filter(|own| !own.is_empty()) else {
+            return false;
+        };
+        let around = self.surroundings(range);
+        let copies = self.lines[around.clone()].windows(own.len()).filter(|lines| *lines == own);
+        if found.is_empty() || copies.count() < 2 {
+            return false;
+        }
+        let once = self.rows_of_unique_lines(&around);
+        let mut above = (around.start..range.start).rev().take(NEIGHBOR_LINES);
+        let Some(step) = above.find(|row| once.contains_key(self.lines[*row].trim())) else {
+            return false;
+        };
+        let is_the_step = |row: &usize| later.lines[*row].trim() == self.lines[step].trim();
+        let Some(step_now) = (0..found.start).rfind(is_the_step) else { return true };
+        let between = &self.lines[step + 1..range.start];
+        let could_be_another_step = |line: &&str| {
+            once.contains_key(line.trim())
+                && !between.iter().any(|known| known.trim() == line.trim())
+                || strsim::sorensen_dice(line, own[0]) >= STEP_LIKENESS && !between.contains(line)
+        };
+        let depth_below = |version: &Self, step: usize, row: usize| {
+            let depths = indentation(version.lines[row]).zip(indentation(version.lines[step]));
+            depths.map(|(own, of_the_step)| own.cmp(&of_the_step))
+        };
+        depth_below(self, step, range.start) != depth_below(later, step_now, found.start)
+            || later.lines[step_now + 1..found.start].iter().any(could_be_another_step)
     }
 
     fn has_a_twin_of(&self, range: &Range<usize>) -> bool {
@@ -99,7 +138,8 @@ impl OutlinedText<'_> {
         let is_new = !rewrite.iter().all(|line| self.lines.contains(line));
         let can_be_it = indentation(rewrite[0]) == Some(depth)
             && (is_new || *rewrite == self.lines[range.clone()]);
-        (is_in_another_block && can_be_it).then(|| start..start + range.len())
+        let is_apart = is_in_another_block || self.has_left_its_step(range, later, found);
+        (is_apart && can_be_it).then(|| start..start + range.len())
     }
 
     /// Where `range` starts in `later`, by the nearest line that each version has only once. A line

@@ -75,6 +75,27 @@ fn a_thread_keeps_to_its_branch_or_test_when_the_first_line_of_that_is_edited() 
 }
 
 #[test]
+fn a_thread_keeps_to_its_step_or_is_in_doubt() {
+    let step = |path: &str, status: u32| {
+        format!("    res = get('/{path}')\n    assert res.status == {status}\n")
+    };
+    let test = |middle: String| {
+        format!("def test_flow():\n{}{middle}{}", step("login", 200), step("bye", 200))
+    };
+    let now = test(step("orders", 201) + &step("cart", 200));
+    assert_eq!(track("a.py", &test(step("orders", 200)), 5, &now), (5, true));
+
+    let guarded =
+        |call: &str| format!("    try:\n        {call}()\n    except Exception:\n        pass\n");
+    let then = format!("def f():\n{}", ["log", "charge", "mail"].map(guarded).concat());
+    let now = format!("def f():\n    charge()\n{}", ["log", "mail"].map(guarded).concat());
+    let (then, now) = (OutlinedText::new("a.py", &then), OutlinedText::new("a.py", &now));
+    let tracked = then.track_one(8..9, &now);
+    assert!(!tracked.is_certain);
+    assert!(tracked.lines.is_empty() || then.may_be_a_look_alike(&(8..9), &now, &tracked.lines));
+}
+
+#[test]
 fn a_pasted_copy_does_not_take_the_line() {
     let pasted =
         format!("def c(xs):\n    return xs[0]\n\n\n{}", TWINS.replacen("xs[0]", "xs[-1]", 1));

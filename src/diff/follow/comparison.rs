@@ -81,6 +81,7 @@ impl<'a> VersionComparison<'a> {
                 || self.is_in_an_overload(original, found)
                 || self.ends_a_repeated_pair(original, found)
                 || self.handles_a_new_step(original, found)
+                || self.ends_another_step(original, found)
             {
                 return None;
             }

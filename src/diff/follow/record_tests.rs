@@ -303,3 +303,26 @@ fn a_corrected_line_is_not_found_in_a_sibling_of_another_shape() {
         assert!(found.is_none(), "{after}");
     }
 }
+
+#[test]
+fn a_draft_does_not_pass_to_a_new_step_when_its_own_is_corrected() {
+    let step = |field: &str, button: &str| {
+        format!("  page.fill('#{field}');\n  page.click('#{button}');\n")
+    };
+    let test = |middle: String| {
+        diff(
+            "f",
+            "",
+            &format!(
+                "test(() => {{\n{}{middle}{}}});\n",
+                step("name", "next"),
+                step("card", "next")
+            ),
+        )
+    };
+    let old = test(step("address", "next"));
+    let span = LineSpan { start: None, end: LineRef { side: Side::Right, line: 5 } };
+    let anchor = old.anchor("f", Some(span)).unwrap();
+    let new = test(step("address", "confirm") + &step("phone", "next"));
+    assert!(AnchorFollower::of_whole_files(&old.files[0], &new.files[0]).follow(&anchor).is_none());
+}

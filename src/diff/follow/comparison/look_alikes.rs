@@ -84,6 +84,24 @@ impl VersionComparison<'_> {
             && new_rows[found.start - 1].text == old_rows[original.start - 1].text
     }
 
+    /// Whether the landmark right above a repeated line now has an edit of it below, and `found` is
+    /// below another line. So it is when one step of a test is corrected, and a new step is added.
+    pub(super) fn ends_another_step(
+        &self,
+        original: DiffRowSpan<'_>,
+        found: DiffRowSpan<'_>,
+    ) -> bool {
+        /// The share of letter pairs that a line has in common with its own edit, at the least.
+        const EDITED_LIKENESS: f64 = 0.6;
+        let step = original.start.checked_sub(1).and_then(|row| self.landmark_at(row));
+        let Some(step) = step.filter(|step| step.new + 1 != found.start) else { return false };
+        let Some(below) = self.new.index.rows.get(step.new + 1) else { return false };
+        let own = original.first();
+        self.old.index.rows_with(own.text).len() > 1
+            && self.old.index.rows_with(below.text).is_empty()
+            && strsim::sorensen_dice(below.text, own.text) >= EDITED_LIKENESS
+    }
+
     /// The heading of the outermost function around the original that the new version does not have.
     pub(super) fn lost_heading_of(&self, original: DiffRowSpan<'_>) -> Option<String> {
         let is_lost = |heading: &&BlockHeading<'_>| {
