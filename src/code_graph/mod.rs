@@ -27,7 +27,7 @@ mod tracking;
 pub use cohort::Cohort;
 pub use lookup::NameUses;
 pub use neighbours::{Neighbour, NeighbourRelation};
-pub use tracking::OutlinedText;
+pub use tracking::{OutlinedText, TrackedLines};
 
 use file::IndexedFile;
 use outline::Definition;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{OutlinedText, holds};
+use super::{OutlinedText, TrackedLines, holds};
 use crate::text::code;
 use crate::text::sections::{Section, indentation};
 
@@ -57,21 +57,29 @@ impl OutlinedText<'_> {
             && !self.has_left_its_step(range, later, found)
     }
 
-    /// Whether `found` of `later` may be a look-alike of `range`: the file had such lines twice, and
-    /// a block around them has another first line now, or they follow another step.
+    /// Whether the `tracked` lines of `later` may only look like `range`. So it is if they have its
+    /// text and are not certain, or if it had twins and what stands around them has changed.
     pub fn may_be_a_look_alike(
         &self,
         range: &Range<usize>,
         later: &Self,
-        found: &Range<usize>,
+        tracked: &TrackedLines,
     ) -> bool {
+        let found = &tracked.lines;
         if range.is_empty() || found.is_empty() || self.lines == later.lines {
             return false;
         }
         let sections_now = later.sections_around(found.start);
         let is_kept = |section: &Section| self.has_its_label_among(section, later, &sections_now);
-        self.has_a_twin_of(range) && !self.sections_around(range.start).iter().all(is_kept)
+        !tracked.is_certain && self.text_of(range) == later.text_of(found)
+            || self.has_a_twin_of(range) && !self.sections_around(range.start).iter().all(is_kept)
             || self.has_left_its_step(range, later, found)
+    }
+
+    /// Whether `range` is the repeated first line of a block, which only the lines below tell apart.
+    fn opens_one_of_like_blocks(&self, range: &Range<usize>) -> bool {
+        let depth_at = |row: usize| indentation(self.lines.get(row)?);
+        depth_at(range.end) > depth_at(range.start) && self.has_a_twin_of(range)
     }
 
     /// Whether `range` is repeated in its own definition, and the nearest line above that tells it
@@ -138,12 +146,14 @@ impl OutlinedText<'_> {
         let is_new = !rewrite.iter().all(|line| self.lines.contains(line));
         let can_be_it = indentation(rewrite[0]) == Some(depth)
             && (is_new || *rewrite == self.lines[range.clone()]);
-        let is_apart = is_in_another_block || self.has_left_its_step(range, later, found);
+        let is_apart = is_in_another_block
+            || self.has_left_its_step(range, later, found)
+            || start != found.start && self.opens_one_of_like_blocks(range);
         (is_apart && can_be_it).then(|| start..start + range.len())
     }
 
     /// Where `range` starts in `later`, by the nearest line that each version has only once. A line
-    /// of its own block counts first, and then one above. What follows a block may as well follow a
+    /// of the block that it opens or is in counts first, and then one above. What follows a block may as well follow a
     /// new one.
     fn start_by_a_neighbor(
         &self,
@@ -155,7 +165,11 @@ impl OutlinedText<'_> {
         let is_in_the_block = |row: &usize| indentation(self.lines[*row]) >= Some(depth);
         let above = || (0..range.start).rev().take(NEIGHBOR_LINES).take_while(has_text);
         let below = (range.end..self.lines.len()).take(NEIGHBOR_LINES).take_while(is_in_the_block);
-        let mut neighbors = above().take_while(is_in_the_block).chain(below).chain(above());
+        let is_inside_it = |row: &usize| indentation(self.lines[*row]) > Some(depth);
+        let rows_inside = if self.opens_one_of_like_blocks(range) { NEIGHBOR_LINES } else { 0 };
+        let inside = (range.end..self.lines.len()).take(rows_inside).take_while(is_inside_it);
+        let mut neighbors =
+            inside.chain(above().take_while(is_in_the_block)).chain(below).chain(above());
         let (row, row_now) = neighbors.find_map(|row| {
             let line = self.lines[row];
             // A line such as `except OSError:` may be the only one in each version, and in another block.

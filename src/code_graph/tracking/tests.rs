@@ -62,8 +62,11 @@ fn a_thread_keeps_to_its_branch_or_test_when_the_first_line_of_that_is_edited() 
     let now = guards(&["not user", "user.locked", "user.is_banned()", "user.expired"]);
     assert_eq!(track("a.py", &then, 5, &now), (7, true));
     let (then, now) = (OutlinedText::new("a.py", &then), OutlinedText::new("a.py", &now));
-    assert!(then.may_be_a_look_alike(&(4..5), &now, &(6..7)));
-    assert!(!then.may_be_a_look_alike(&(6..7), &now, &(8..9)));
+    let is_in_doubt = |row: usize| {
+        then.may_be_a_look_alike(&(row..row + 1), &now, &then.track_one(row..row + 1, &now))
+    };
+    assert!(is_in_doubt(4));
+    assert!(!is_in_doubt(0));
 
     let test = |name: &str| {
         format!("def test_{name}():\n    get('/{name}')\n    assert status() == 200\n\n")
@@ -92,7 +95,17 @@ fn a_thread_keeps_to_its_step_or_is_in_doubt() {
     let (then, now) = (OutlinedText::new("a.py", &then), OutlinedText::new("a.py", &now));
     let tracked = then.track_one(8..9, &now);
     assert!(!tracked.is_certain);
-    assert!(tracked.lines.is_empty() || then.may_be_a_look_alike(&(8..9), &now, &tracked.lines));
+    assert!(tracked.lines.is_empty() || then.may_be_a_look_alike(&(8..9), &now, &tracked));
+}
+
+#[test]
+fn a_thread_on_the_first_line_of_like_blocks_keeps_to_its_block() {
+    let button = |action: &str| format!("  <Button\n    onClick={{{action}}}\n  />\n");
+    let page = |actions: &[&str]| {
+        format!("<Bar>\n{}</Bar>\n", actions.iter().copied().map(button).collect::<String>())
+    };
+    let then = page(&["save", "destroy", "cancel"]);
+    assert_eq!(track("a.jsx", &then, 5, &page(&["save", "copy", "destroy", "cancel"])).0, 8);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use super::Pulls;
 use super::files::MAX_FILE_BYTES;
 use super::moved_code::{MovesSince, new_file_with_its_old_text};
 use crate::blocking::blocking;
-use crate::code_graph::OutlinedText;
+use crate::code_graph::{OutlinedText, TrackedLines};
 use crate::diff::{Diff, Side};
 use crate::error::Result;
 use crate::git::FileAtCommit;
@@ -149,10 +149,10 @@ impl CommentedFile {
             .map(|thread| thread.origin.lines.clone().unwrap_or_default())
             .collect();
         let doubt = self.doubt_about_its_name(&context.diff);
-        let place = |(thread, lines): (&RoundThread, Range<usize>)| {
+        let place = |(thread, tracked): (&RoundThread, TrackedLines)| {
             let code = match &thread.origin.lines {
                 Some(lines_then) if self.text_then.is_some() && text_now.is_some() => {
-                    CodeNow::of_lines(&then, lines_then, &now, lines)
+                    CodeNow::of_lines(&then, lines_then, &now, tracked)
                 }
                 _ => CodeNow {
                     digest: self.now.as_ref().map(|file| file.blob.clone()).unwrap_or_default(),
@@ -162,8 +162,7 @@ impl CommentedFile {
             };
             (thread.id, context.thread(thread, &self.path_now, code, doubt.clone()))
         };
-        let tracked = then.track(&ranges, &now).into_iter().map(|tracked| tracked.lines);
-        self.threads.iter().zip(tracked).map(place).collect()
+        self.threads.iter().zip(then.track(&ranges, &now)).map(place).collect()
     }
 
     /// A remark for each thread, if a look-alike may have taken the file's name.
@@ -179,13 +178,15 @@ impl CommentedFile {
 }
 
 impl CodeNow {
-    /// The code of a thread that was on `lines_then` of `then`, and is on `lines` of `now`.
+    /// The code of a thread that was on `lines_then` of `then`, and is `tracked` to `now`.
     fn of_lines<'a>(
         then: &OutlinedText<'a>,
         lines_then: &Range<usize>,
         now: &OutlinedText<'a>,
-        lines: Range<usize>,
+        tracked: TrackedLines,
     ) -> Self {
+        let may_be_a_look_alike = then.may_be_a_look_alike(lines_then, now, &tracked);
+        let lines = tracked.lines;
         let shown = lines.start..lines.end.min(lines.start + MAX_LINES_NOW);
         let changes_around = if then.text_of(lines_then) == now.text_of(&lines) {
             let changes = then.changes_around(lines_then, now, &lines);
@@ -203,7 +204,7 @@ impl CodeNow {
             text: now.text_of(&shown),
             changes_around,
             has_same_words: then.has_the_code_of(lines_then, now, &lines),
-            may_be_a_look_alike: then.may_be_a_look_alike(lines_then, now, &lines),
+            may_be_a_look_alike,
             digest,
             digest_then,
             lines: (now.line_count() > 0).then_some(lines),
@@ -341,8 +342,8 @@ impl PlacingContext {
             remarks.extend(doubt.map(|text| ThreadRemark { text, is_warning: true }));
         }
         if code.may_be_a_look_alike {
-            let text = "The file has several such lines, and the code around them has changed. \
-                This may not be the one that the comment was written on.";
+            let text = "The code here has changed so that its place is in doubt. \
+                The comment may have been written on other lines like these.";
             remarks.push(ThreadRemark { text: text.into(), is_warning: false });
         }
         remarks.extend(retest.map(|retest| retest.as_remark()));
