@@ -3,6 +3,7 @@
 //! Ranges are of indices, counted from 0. Line ends count for nothing, since a checkout may have
 //! others than its commit.
 
+mod own_lines;
 mod relabelled;
 mod siblings;
 #[cfg(test)]
@@ -158,12 +159,12 @@ impl<'a> OutlinedText<'a> {
                 }
                 None => self.replacement_in(range, later),
             };
-            if let Some(lines) =
-                self.replacement_in_its_relabelled_block(range, later, &tracked.lines)
-            {
-                return TrackedLines { lines, is_certain: false };
-            }
-            match self.rewrite_apart_from(range, later, &tracked.lines) {
+            let found = &tracked.lines;
+            let elsewhere = self
+                .place_by_its_own_lines(range, later, found)
+                .or_else(|| self.replacement_in_its_relabelled_block(range, later, found))
+                .or_else(|| self.rewrite_apart_from(range, later, found));
+            match elsewhere {
                 Some(lines) => TrackedLines { lines, is_certain: false },
                 None => tracked,
             }

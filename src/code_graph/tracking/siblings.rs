@@ -55,6 +55,7 @@ impl OutlinedText<'_> {
             && keeps_its_branches
             && named.into_iter().all(is_kept)
             && !self.has_left_its_step(range, later, found)
+            && !self.has_lost_its_body(range, later, found)
     }
 
     /// Whether the `tracked` lines of `later` may only look like `range`. So it is if they have its
@@ -74,12 +75,8 @@ impl OutlinedText<'_> {
         !tracked.is_certain && self.text_of(range) == later.text_of(found)
             || self.has_a_twin_of(range) && !self.sections_around(range.start).iter().all(is_kept)
             || self.has_left_its_step(range, later, found)
-    }
-
-    /// Whether `range` is the repeated first line of a block, which only the lines below tell apart.
-    fn opens_one_of_like_blocks(&self, range: &Range<usize>) -> bool {
-        let depth_at = |row: usize| indentation(self.lines.get(row)?);
-        depth_at(range.end) > depth_at(range.start) && self.has_a_twin_of(range)
+            || self.has_lost_its_body(range, later, found)
+            || !tracked.is_certain && self.has_taken_in_other_code(range, later, found)
     }
 
     /// Whether `range` is repeated in its own definition, and the nearest line above that tells it
@@ -114,7 +111,7 @@ impl OutlinedText<'_> {
             || later.lines[step_now + 1..found.start].iter().any(could_be_another_step)
     }
 
-    fn has_a_twin_of(&self, range: &Range<usize>) -> bool {
+    pub(super) fn has_a_twin_of(&self, range: &Range<usize>) -> bool {
         let Some(own) = self.lines.get(range.clone()).filter(|own| !own.is_empty()) else {
             return false;
         };

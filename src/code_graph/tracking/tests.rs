@@ -106,6 +106,14 @@ fn a_thread_on_the_first_line_of_like_blocks_keeps_to_its_block() {
     };
     let then = page(&["save", "destroy", "cancel"]);
     assert_eq!(track("a.jsx", &then, 5, &page(&["save", "copy", "destroy", "cancel"])).0, 8);
+
+    let reordered = page(&["save", "cancel", "destroy"]);
+    let collapsed = page(&["save", "copy", "cancel"]) + "<Button onClick={destroy} />\n";
+    let [then, reordered, collapsed] =
+        [&then, &reordered, &collapsed].map(|text| OutlinedText::new("a.jsx", text));
+    assert_eq!(then.track_one(4..7, &reordered).lines, 7..10);
+    let first_line = then.track_one(4..5, &collapsed);
+    assert!(!first_line.is_certain && then.may_be_a_look_alike(&(4..5), &collapsed, &first_line));
 }
 
 #[test]
