@@ -101,7 +101,8 @@ impl CurrentDeepReview {
 impl<'a> LiveState<'a> {
     pub fn apply_to(self, mut review: ReviewResult) -> CurrentDeepReview {
         review.findings = self.current_findings(&review);
-        review.axes = current_axes(&review, self);
+        review.axes =
+            current_axes(&review, self.settings, self.decisions, self.metadata, self.discussion);
         let of_round = |round| {
             review
                 .findings

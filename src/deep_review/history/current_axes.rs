@@ -1,18 +1,24 @@
 //! The axes as they stand now: three read off the findings, and the measured ones with their gates.
 
-use super::current::LiveState;
 use super::replies;
-use crate::config::review::{AxisName, FindingCategory};
+use crate::config::review::{AxisName, FindingCategory, ReviewSettings};
 use crate::deep_review::types::axes::{AxisResult, AxisResults};
+use crate::deep_review::types::decisions::ReviewDecisions;
 use crate::deep_review::types::finding::{Finding, Priority};
 use crate::deep_review::types::review::ReviewResult;
 use crate::deep_review::types::wording;
 use crate::features::report::tally;
+use crate::pull::{Discussion, Metadata};
 use crate::verify::AxisGrade;
 
 /// The current result of all six axes. The findings of `review` must have their current statuses.
-pub fn current_axes(review: &ReviewResult, live_state: LiveState<'_>) -> AxisResults {
-    let LiveState { metadata, discussion, decisions, settings } = live_state;
+pub fn current_axes(
+    review: &ReviewResult,
+    settings: &ReviewSettings,
+    decisions: &ReviewDecisions,
+    metadata: &Metadata,
+    discussion: &Discussion,
+) -> AxisResults {
     let mut axes = review.axes.clone();
     let commits = review.commits_to_accept().join("..");
     for (name, axis) in &mut axes {
