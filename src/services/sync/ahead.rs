@@ -136,8 +136,10 @@ impl Prefetcher {
         futures_util::stream::iter(rows).for_each_concurrent(FETCHES_AHEAD_AT_ONCE, prepare).await;
         // A fetch that finds one closed removes its worktree and its rows.
         let possibly_closed = std::mem::take(&mut *self.possibly_closed.lock());
+        // A later sync may have noted them, so a copy from after `since` can still be too old.
+        let now = Timestamp::now();
         for target in possibly_closed {
-            self.pulls.fetch_since(&target, since, FetchPurpose::Program).await.ok();
+            self.pulls.fetch_since(&target, now, FetchPurpose::Program).await.ok();
         }
         Ok(())
     }
