@@ -38,6 +38,9 @@ impl PullFollowUps for App {
         log_failure("The outbox", self.outbox.settle_seen_writes(target, &after.pull).await);
         if before.is_none_or(is_open) && !is_open(after) {
             self.worktrees.remove_without_waiting(target).await;
+        }
+        // A sync that was under way when it closed may have put its row back.
+        if !is_open(after) && !target.is_local() {
             log_failure("The row", self.list.note_closed(target, after.pull.metadata.state).await);
         }
         if before.is_some_and(|before| before.pull.metadata.ci != after.pull.metadata.ci) {
