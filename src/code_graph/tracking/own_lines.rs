@@ -22,7 +22,12 @@ impl OutlinedText<'_> {
         if own.iter().any(|(_, row_now)| found.contains(row_now)) {
             return None;
         }
-        let (row, row_now) = own.first()?;
+        // While its definition is still there, such a line in another one is a copy.
+        let namesake =
+            self.definitions_around(range).next().and_then(|own| self.namesake(own, later));
+        let within =
+            namesake.and_then(|index| later.lines_of(index)).unwrap_or(0..later.lines.len());
+        let (row, row_now) = own.iter().find(|(_, row_now)| within.contains(row_now))?;
         let start = (row_now + range.start).saturating_sub(*row);
         Some(start..later.lines.len().min(start + range.len()))
     }

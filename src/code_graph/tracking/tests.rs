@@ -117,6 +117,15 @@ fn a_thread_on_the_first_line_of_like_blocks_keeps_to_its_block() {
 }
 
 #[test]
+fn a_thread_on_several_lines_does_not_follow_one_of_them_to_a_new_function() {
+    let then = "def test_create():\n    res = post(json={})\n    assert res.status == 200\n";
+    let mended = then.replace("{}", "ORDER").replace("200", "201");
+    let now = format!("{mended}\n\n{}", then.replace("create", "empty").replace("200", "400"));
+    let tracked = OutlinedText::new("a.py", then).track_one(1..3, &OutlinedText::new("a.py", &now));
+    assert_eq!(tracked.lines, 1..3);
+}
+
+#[test]
 fn a_pasted_copy_does_not_take_the_line() {
     let pasted =
         format!("def c(xs):\n    return xs[0]\n\n\n{}", TWINS.replacen("xs[0]", "xs[-1]", 1));
