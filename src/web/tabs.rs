@@ -64,10 +64,11 @@ impl OpenTabs {
     }
 
     pub fn find(&self, id: &str) -> Result<Arc<BrowserTab>> {
-        let connected = self.connected.lock().get(id).cloned();
-        connected.or_else(|| self.unconnected.lock().get(id).cloned()).ok_or_else(|| {
-            Error::new(ErrorKind::Expired, "This page was cut off for too long", "reload it")
-        })
+        // This is held until both have been read, or a page that connects meanwhile would be in neither.
+        let connected = self.connected.lock();
+        connected.get(id).cloned().or_else(|| self.unconnected.lock().get(id).cloned()).ok_or_else(
+            || Error::new(ErrorKind::Expired, "This page was cut off for too long", "reload it"),
+        )
     }
 
     pub fn connect(&self, id: &str) -> Result<Arc<BrowserTab>> {

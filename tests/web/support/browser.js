@@ -86,9 +86,6 @@ function onFault(profile, report) {
   profile.on("weberror", (error) => report(`Page error: ${error.error().stack}`));
   profile.on("console", (message) => {
     if (message.type() !== "error") return;
-    // The server forgets a page that is being left, whose last request for notes may come after that.
-    if (/status of 410/.test(message.text()) && /\/diff-notes\?/.test(message.location().url))
-      return;
     report(`Console error: ${message.text()} (${message.location().url})`);
   });
   profile.on("response", (reply) => {
