@@ -251,6 +251,11 @@ impl PullList {
     }
 
     pub async fn note_closed(&self, target: &Target, state: State) -> Result<()> {
+        let rows = self.store.list().await?;
+        let mut own_rows = rows.iter().filter(|row| row.target == target.key());
+        if own_rows.all(|row| row.summary.metadata.state == state) {
+            return Ok(());
+        }
         self.revise_rows(target, move |summary| summary.metadata.state = state).await?;
         self.events.announce(Event::ReviewsUpdated {}).await;
         Ok(())
