@@ -195,12 +195,12 @@ fn next_history(
 
 /// Notes at which head a carried finding's fix was tried, since it is not tried again.
 fn note_trial_head(Finding { verification, trace, .. }: &mut Finding, head_sha: &str) {
-    let note = format!("this was tried at {:.7}, before the last push", trace.filed_at);
+    let note = format!("this was tried at {:.7}", trace.filed_at);
     if verification.command.is_some()
         && trace.filed_at != head_sha
         && !verification.detail.contains(&note)
     {
-        *verification = std::mem::take(verification).noting(&note);
+        *verification = std::mem::take(verification).noting(&format!("{note}, on earlier code"));
     }
 }
 

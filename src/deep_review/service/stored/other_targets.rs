@@ -41,6 +41,9 @@ impl StoredReviews {
     pub async fn outdate_other_targets(&self, stored: &StoredReview) -> Result<()> {
         let mut filed = open_and_grave(&stored.review, stored.live_state());
         filed.retain(|finding| finding.trace.filed_at == stored.review.head_sha);
+        if filed.is_empty() {
+            return Ok(());
+        }
         for other in self.other_targets(&stored.job.target, &stored.metadata).await? {
             let results = self.store.feature_history(&other, FEATURE).await?.results;
             for (summary, review) in results.iter().filter_map(read) {
