@@ -69,6 +69,7 @@ properties: export CRS_SEED = $(SEED)
 properties:
 	@.ci/install
 	CRS_CASES=100000 $(CARGO) test --locked --lib pasted_code_tests:: -- --nocapture
+	CRS_CASES=100000 $(CARGO) test --locked --lib counterparts:: -- --nocapture
 	CRS_CASES=500 $(CARGO) test --locked --test integration unkind_models:: -- --nocapture
 	CRS_CASES=200 $(CARGO) test --locked --test integration walk:: -- --nocapture
 

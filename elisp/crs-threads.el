@@ -78,7 +78,7 @@ It is nil, (started . BACKENDS) while Flymake runs without its BACKENDS, or
 
 (defun crs-threads--text (thread)
   "Return the line that Flymake shows for THREAD."
-  (crs-json-let (comments suggestion-id claimed-done code-changed) thread
+  (crs-json-let (comments suggestion-id claimed-done code-changed place-in-doubt) thread
     (let ((replies (1- (length comments))))
       (propertize
        (crs-text-line
@@ -87,7 +87,8 @@ It is nil, (started . BACKENDS) while Flymake runs without its BACKENDS, or
                        (and suggestion-id "suggestion")
                        (and claimed-done "claimed done")
                        (cond (code-changed "code changed")
-                             (claimed-done "code unchanged"))))
+                             (claimed-done "code unchanged"))
+                       (and place-in-doubt "place in doubt")))
        'help-echo-inhibit-substitution t))))
 
 (defun crs-threads--diagnostic (thread)

@@ -18,7 +18,7 @@ use crate::diff::Side;
 use crate::error::{Error, ErrorKind, Result};
 use crate::pull::draft::is_same_text;
 use crate::pull::rounds::Round;
-use crate::pull::{DraftSubject, Pull, ReviewEvent, Target, Thread};
+use crate::pull::{DraftSubject, Pull, ReviewEvent, Target, Thread, ThreadRemark};
 use crate::services::base::ServiceBase;
 use crate::services::checkouts::OwnCheckouts;
 use crate::services::client::Client;
@@ -189,6 +189,9 @@ impl AgentCommands {
             shown.line = Some(code.last_line());
             shown.code_changed |= code.has_changed;
             shown.code_now = code.text;
+            if code.is_in_doubt {
+                shown.remarks.push(ThreadRemark::of_a_place_in_doubt().text);
+            }
         }
         Ok(shown)
     }
@@ -331,7 +334,9 @@ fn find_thread<'a>(pull: &'a Pull, id: &str) -> Result<&'a Thread> {
         |thread: &&Thread| thread.id == id || thread.comments().any(|comment| comment.id == id);
     pull.discussion.threads.known().iter().find(has_it).ok_or_else(|| {
         let cause = format!("There is no thread \"{}\" here", text::excerpt(id, 40));
-        Error::new(ErrorKind::NotFound, cause, "list the open threads, and use an id from there")
+        let remedy =
+            "list the open threads and use an id from there, with the same target if you named one";
+        Error::new(ErrorKind::NotFound, cause, remedy)
     })
 }
 

@@ -3,22 +3,18 @@
 //! Ranges are of indices, counted from 0. Line ends count for nothing, since a checkout may have
 //! others than its commit.
 
-mod own_lines;
-mod relabelled;
-mod siblings;
 #[cfg(test)]
 mod tests;
 
-use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::cell::{LazyCell, OnceCell};
 use std::iter::successors;
 use std::ops::Range;
 
 use super::extract;
 use super::language::SourceLanguage;
 use super::outline::FileOutline;
-use crate::diff::{follow_lines, hunks_between, replacement_of};
-use crate::text::sections::{self, Section, indentation};
+use crate::diff::{Counterpart, Counterparts, hunks_between};
+use crate::text::sections::indentation;
 use crate::text::{self, code};
 
 /// One version of a file. It is parsed only if a question needs that.
@@ -36,6 +32,8 @@ pub struct TrackedLines {
     pub lines: Range<usize>,
     /// Whether these are the very same lines, with the same text, and not others like them.
     pub is_certain: bool,
+    /// Whether these may be other lines that only look like them, or like their replacement.
+    pub is_in_doubt: bool,
 }
 
 impl<'a> OutlinedText<'a> {
@@ -138,172 +136,33 @@ impl<'a> OutlinedText<'a> {
 
     /// Where each of `ranges` of this version is in `later`.
     pub fn track(&self, ranges: &[Range<usize>], later: &Self) -> Vec<TrackedLines> {
-        let within = |range: &Range<usize>| {
-            range.start.min(self.lines.len())..range.end.min(self.lines.len())
-        };
-        let ranges: Vec<Range<usize>> = ranges.iter().map(within).collect();
-        if self.lines == later.lines {
-            return ranges
-                .into_iter()
-                .map(|lines| TrackedLines { lines, is_certain: true })
-                .collect();
-        }
-        let whole = |version: &Self| version.text_of(&(0..version.lines.len()));
-        let followed = follow_lines(self.path, &whole(self), &whole(later), &ranges);
-        let track = |(range, followed): (&Range<usize>, Option<Range<usize>>)| {
-            let tracked = match followed {
-                Some(lines) => {
-                    let is_certain = self.text_of(range) == later.text_of(&lines)
-                        && self.keeps_what_it_is_in(range, later, &lines);
-                    TrackedLines { is_certain, lines }
-                }
-                None => self.replacement_in(range, later),
-            };
-            let found = &tracked.lines;
-            let elsewhere = self
-                .place_by_its_own_lines(range, later, found)
-                .or_else(|| self.replacement_in_its_relabelled_block(range, later, found))
-                .or_else(|| self.rewrite_apart_from(range, later, found));
-            match elsewhere {
-                Some(lines) => TrackedLines { lines, is_certain: false },
-                None => tracked,
+        let counterparts =
+            LazyCell::new(|| Counterparts::new(self.path, self.lines.clone(), later.lines.clone()));
+        let is_unchanged = self.lines == later.lines;
+        let track = |range: &Range<usize>| {
+            let range = range.start.min(self.lines.len())..range.end.min(self.lines.len());
+            if is_unchanged {
+                return TrackedLines { lines: range, is_certain: true, is_in_doubt: false };
             }
+            let Counterpart { lines, is_in_doubt, keeps_its_blocks } =
+                counterparts.of(&range, self.same_definition(&range, later));
+            let has_its_text = self.lines[range] == later.lines[lines.clone()];
+            let is_certain = has_its_text && keeps_its_blocks && !is_in_doubt;
+            TrackedLines { lines, is_certain, is_in_doubt }
         };
-        ranges.iter().zip(followed).map(track).collect()
+        ranges.iter().map(track).collect()
     }
 
     pub fn track_one(&self, range: Range<usize>, later: &Self) -> TrackedLines {
-        let unknown = TrackedLines { lines: 0..0, is_certain: false };
+        let unknown = TrackedLines { lines: 0..0, is_certain: false, is_in_doubt: true };
         self.track(&[range], later).pop().unwrap_or(unknown)
     }
 
-    /// Compares only the definition or the section around the lines if it still has its name, since a
-    /// diff of the whole file can pair it with a neighbour that looks like it.
-    fn replacement_in(&self, range: &Range<usize>, later: &Self) -> TrackedLines {
-        let namesakes = self.definitions_around(range).find_map(|index| {
-            Some((self.lines_of(index)?, later.lines_of(self.namesake(index, later)?)?))
-        });
-        let is_same_definition =
-            namesakes.clone().is_some_and(|(old, new)| self.lines[old] == later.lines[new]);
-        let (mut old, mut new) = namesakes.unwrap_or((0..self.lines.len(), 0..later.lines.len()));
-        let own_sections = self.sections_around(range.start);
-        for section in own_sections.iter().filter(|section| holds(&section.rows, range)) {
-            if let Some(same) = self.same_section(section, &old, later, &new) {
-                old = section.rows.clone();
-                new = same.rows;
-            }
-        }
-        if let Some((own, same)) = self.same_record(range, &own_sections, &old, later, &new) {
-            old = own;
-            new = same;
-        }
-        let within_old = range.start - old.start..range.end - old.start;
-        let found =
-            replacement_of(&self.lines[old.clone()], &later.lines[new.clone()], &within_old);
-        let found = new.start + found.start..new.start + found.end;
-        let was_a_sibling = |section: &Section| {
-            let before = later.same_section(section, &new, self, &old);
-            before.is_some_and(|before| {
-                before.rows.end <= range.start || range.end <= before.rows.start
-            })
-        };
-        // The lines' own section is gone, and the diff has paired it with one that was there before.
-        if !found.is_empty() && later.sections_around(found.start).iter().any(was_a_sibling) {
-            return TrackedLines { lines: found.start..found.start, is_certain: false };
-        }
-        TrackedLines { lines: found, is_certain: is_same_definition }
-    }
-
-    /// The smallest section or paragraph around `range` that has lines which are in `old` once and
-    /// in `new` of `later` once, and the one there that has them all. That finds a record whose
-    /// name is not its label.
-    fn same_record(
-        &self,
-        range: &Range<usize>,
-        sections: &[Section],
-        old: &Range<usize>,
-        later: &Self,
-        new: &Range<usize>,
-    ) -> Option<(Range<usize>, Range<usize>)> {
-        let once_before = self.rows_of_unique_lines(old);
-        let once_after = later.rows_of_unique_lines(new);
-        let row_after = |row: usize| {
-            let line = self.lines[row].trim();
-            once_after.get(line).copied().filter(|_| once_before.contains_key(line))
-        };
-        let paragraph = (self.paragraph_around(range.start), None);
-        let depth_of =
-            |version: &Self, section: &Section| indentation(version.lines[section.rows.start]);
-        let blocks =
-            sections.iter().map(|section| (section.rows.clone(), Some(depth_of(self, section))));
-        let mut records: Vec<_> = blocks.chain([paragraph]).collect();
-        records.retain(|(rows, _)| holds(rows, range) && holds(old, rows) && rows != old);
-        records.sort_by_key(|(rows, _)| rows.len());
-        records.into_iter().find_map(|(rows, depth)| {
-            let landmarks: Vec<usize> = rows.clone().filter_map(row_after).collect();
-            let first = *landmarks.first()?;
-            let same = match depth {
-                None => later.paragraph_around(first),
-                Some(depth) => {
-                    let mut around =
-                        [first, first + 1].into_iter().flat_map(|row| later.sections_around(row));
-                    around
-                        .find(|section| {
-                            depth_of(later, section) == depth && section.rows.contains(&first)
-                        })?
-                        .rows
-                }
-            };
-            let is_whole = holds(new, &same) && landmarks.iter().all(|row| same.contains(row));
-            // A paragraph that has been split may have its landmarks in one half, and the lines in
-            // the other.
-            let is_as_long = same.len() * 4 >= rows.len() * 3;
-            // A line such as `return None` can be the only one of its kind in two unrelated functions.
-            let lines_now = &later.lines[same.clone()];
-            let shared = self.lines[rows.clone()].iter().filter(|line| lines_now.contains(line));
-            let is_alike = 2 * shared.count() > rows.len();
-            (is_whole && is_as_long && is_alike).then_some((rows, same))
+    /// The lines here and in `later` of the innermost definition around `range` that still has its name.
+    fn same_definition(&self, range: &Range<usize>, later: &Self) -> Option<[Range<usize>; 2]> {
+        self.definitions_around(range).find_map(|index| {
+            Some([self.lines_of(index)?, later.lines_of(self.namesake(index, later)?)?])
         })
-    }
-
-    fn rows_of_unique_lines(&self, rows: &Range<usize>) -> HashMap<&'a str, usize> {
-        sections::rows_of_unique_lines(rows.clone().map(|row| (row, self.lines[row])))
-    }
-
-    /// The lines around `row` up to the next blank one on each side.
-    fn paragraph_around(&self, row: usize) -> Range<usize> {
-        let (above, below) = self.lines.split_at(row.min(self.lines.len()));
-        let has_text = |line: &&&str| !line.trim().is_empty();
-        above.len() - above.iter().rev().take_while(has_text).count()
-            ..above.len() + below.iter().take_while(has_text).count()
-    }
-
-    fn sections_around(&self, row: usize) -> Vec<Section> {
-        sections::around(self.path, &self.lines, row)
-    }
-
-    /// The section of `other` with the label of `section`, if `own_rows` and `other_rows` each have that
-    /// label once.
-    fn same_section(
-        &self,
-        section: &Section,
-        own_rows: &Range<usize>,
-        other: &Self,
-        other_rows: &Range<usize>,
-    ) -> Option<Section> {
-        let label = self.lines[section.label].trim();
-        let only_row = |version: &Self, rows: &Range<usize>| {
-            let mut labelled = rows.clone().filter(|row| version.lines[*row].trim() == label);
-            labelled.next().filter(|_| labelled.next().is_none())
-        };
-        only_row(self, own_rows).filter(|_| holds(own_rows, &section.rows))?;
-        other.section_labelled_at(only_row(other, other_rows)?, other_rows)
-    }
-
-    fn section_labelled_at(&self, row: usize, within: &Range<usize>) -> Option<Section> {
-        // The first line below a label may be a lone brace, which is not yet inside.
-        let mut below = (row + 1..within.end).take(3).flat_map(|row| self.sections_around(row));
-        below.find(|found| found.label == row && holds(within, &found.rows))
     }
 
     /// The one definition of `other` that has the name of this one and, among overloads, its first line.
@@ -409,8 +268,4 @@ impl<'a> OutlinedText<'a> {
         let parse = || extract::outline(SourceLanguage::of(self.path)?, self.text.as_bytes());
         self.outline.get_or_init(parse).as_ref()
     }
-}
-
-fn holds(outer: &Range<usize>, inner: &Range<usize>) -> bool {
-    outer.start <= inner.start && inner.end <= outer.end
 }

@@ -17,6 +17,7 @@ mod tests;
 use std::collections::{HashMap, HashSet};
 
 use comparison::VersionComparison;
+pub(super) use row_index::heading_name;
 
 use super::anchor::Anchor;
 use super::{Diff, FileDiff, Hunk, LineSpan, Side};

@@ -3,7 +3,10 @@
 mod anchor;
 mod carry;
 mod compare;
+mod counterparts;
 mod follow;
+#[cfg(test)]
+mod like_entries;
 mod line_finder;
 mod lookup;
 mod moved;
@@ -20,6 +23,7 @@ use std::collections::{HashMap, HashSet};
 pub(crate) use anchor::{Anchor, LineRef, LineSpan};
 pub(crate) use carry::FileWithText;
 pub(crate) use compare::{changed_ranges, hunks_between, marked_lines};
+pub(crate) use counterparts::{Counterpart, Counterparts};
 pub(crate) use follow::{AnchorFollower, FollowedAnchor};
 pub(crate) use line_finder::LineFinder;
 pub(crate) use moved::MovedLines;
@@ -27,7 +31,6 @@ pub(crate) use parse::{decode_text, has_escaped_byte, parse_hunks};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub(crate) use since::RevisedFile;
-pub(crate) use texts::{follow_lines, replacement_of};
 pub(crate) use words::changed_words;
 
 /// The number of unchanged lines on each side of a change, in every diff that we read or make.

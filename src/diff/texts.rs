@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::compare::changed_ranges;
-use super::{Anchor, AnchorFollower, FileDiff, Line, LineRef, LineSpan, Side};
+use super::{FileDiff, Line, LineSpan, Side};
 
 /// The most lines that a change can have, and still be taken whole for the replacement of one of them.
 const SMALL_CHANGE: usize = 6;
@@ -11,32 +11,8 @@ const SMALL_CHANGE: usize = 6;
 /// How alike a line must be to another, to be taken for its new wording within a larger change.
 const ALIKE: f64 = 0.6;
 
-/// Where each of `ranges` of `old` is in `new`, apart from its indentation. It is `None` if those
-/// lines are gone, or cannot be told from others like them.
-pub(crate) fn follow_lines(
-    path: &str,
-    old: &str,
-    new: &str,
-    ranges: &[Range<usize>],
-) -> Vec<Option<Range<usize>>> {
-    let old = FileDiff::adding(path, old);
-    let new = FileDiff::adding(path, new);
-    let mut follower = AnchorFollower::of_whole_files(&old, &new);
-    let at = |line: usize| LineRef { side: Side::Right, line: line as u32 };
-    let follow = |range: &Range<usize>| {
-        if range.is_empty() || old.hunk_at(Side::Right, range.end as u32).is_none() {
-            return None;
-        }
-        let span =
-            LineSpan { end: at(range.end), start: (range.len() > 1).then(|| at(range.start + 1)) };
-        let found = follower.follow(&Anchor::on(&old, Some(span)))?.anchor.span()?;
-        Some(found.first().line as usize - 1..found.end.line as usize)
-    };
-    ranges.iter().map(follow).collect()
-}
-
 /// The lines of `new` that stand where `range` of `old` did. It is empty if they were only deleted.
-pub(crate) fn replacement_of(old: &[&str], new: &[&str], range: &Range<usize>) -> Range<usize> {
+pub(super) fn replacement_of(old: &[&str], new: &[&str], range: &Range<usize>) -> Range<usize> {
     let changes = changed_ranges(old, new);
     let of_line = |index: usize| {
         let last_begun = changes.iter().rfind(|(before, _)| before.start <= index);

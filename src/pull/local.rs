@@ -95,6 +95,14 @@ pub struct ThreadRemark {
     pub is_warning: bool,
 }
 
+impl ThreadRemark {
+    pub fn of_a_place_in_doubt() -> Self {
+        let text = "The code here has changed so that its place is in doubt. \
+            The comment may have been written on other lines like these.";
+        Self { text: text.into(), is_warning: false }
+    }
+}
+
 impl LocalRange {
     pub(super) fn may_be_named_by(text: &str) -> bool {
         text.contains("..") || split_at_work_tree(text).is_some()

@@ -1,5 +1,6 @@
 //! What can be told of a line of code without knowing its language.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -93,6 +94,17 @@ pub fn names(code: &str) -> impl Iterator<Item = &str> {
 
 pub fn is_in_a_name(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
+}
+
+/// Whether `word` is a keyword or a constant of a common language, in any case.
+pub fn is_a_keyword(word: &str) -> bool {
+    const WORDS: WordList = WordList(
+        "if else elif for in of while try except catch finally return raise throw pass break continue \
+        def fn func function class let const var pub public private static void async await new self \
+        this true false null nil none not and or is as with case exception error err",
+    );
+    static KEYWORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| WORDS.words().collect());
+    KEYWORDS.contains(word.to_ascii_lowercase().as_str())
 }
 
 /// Whether a trimmed line opens a branch, a loop or the like. Such a block has no name of its own,

@@ -1,5 +1,6 @@
 //! Helpers for wording, and the one function for each place where other people's text is shown.
 
+pub mod blocks;
 pub mod code;
 mod keyword;
 pub mod markdown;

@@ -36,6 +36,25 @@ pub fn around(path: &str, lines: &[&str], row: usize) -> Vec<Section> {
     sections
 }
 
+/// The sections of the file at `path` that a title begins, from the top.
+pub fn titled(path: &str, lines: &[&str]) -> Vec<Section> {
+    let titles: Vec<usize> = (0..lines.len()).filter(|row| is_a_title(path, lines[*row])).collect();
+    let first_document = is_yaml(path).then_some(0).filter(|_| titles.first() > Some(&0));
+    let starts: Vec<usize> = first_document.into_iter().chain(titles).collect();
+    let ends = starts.iter().skip(1).copied().chain([lines.len()]);
+    let section = |(start, end): (&usize, usize)| {
+        let rows = *start..end;
+        let label = if is_yaml(path) {
+            name_of_yaml_object(lines, &rows)?
+        } else {
+            // All the tables of an array have one title.
+            start + usize::from(lines[*start].starts_with("[[") && rows.len() > 1)
+        };
+        Some(Section { label, rows })
+    };
+    starts.iter().zip(ends).filter_map(section).collect()
+}
+
 /// The row of each line with words that is only once among `lines`, by its trimmed text.
 pub fn rows_of_unique_lines<'a>(
     lines: impl Iterator<Item = (usize, &'a str)>,
@@ -52,39 +71,41 @@ pub fn indentation(line: &str) -> Option<usize> {
     line.find(|c: char| !c.is_whitespace())
 }
 
-/// The document around `row` of a YAML file, if it is an object with a `kind` and a `name`.
-fn yaml_document(lines: &[&str], row: usize) -> Option<Section> {
-    let is_a_separator = |line: &&str| line.trim_end() == "---";
-    let start = lines[..row].iter().rposition(is_a_separator).unwrap_or(0);
-    let end = lines[row..].iter().position(is_a_separator).map_or(lines.len(), |below| row + below);
-    // The `name` of a Kubernetes object is in its `metadata`. A deeper one is of something in it.
-    let is_its_name = |line: &&str| line.starts_with("name:") || line.starts_with("  name:");
-    let label = start + lines[start..end].iter().position(is_its_name)?;
-    let is_an_object = lines[start..end].iter().any(|line| line.starts_with("kind:"));
-    (is_an_object && label != row && row < end).then_some(Section { label, rows: start..end })
+fn is_yaml(path: &str) -> bool {
+    path.ends_with(".yaml") || path.ends_with(".yml")
 }
 
-/// The section under the nearest `[table]` above `row`, in markdown under the nearest heading, and in a
-/// Dockerfile under the nearest `FROM`.
-fn titled_section(path: &str, lines: &[&str], row: usize) -> Option<Section> {
-    if path.ends_with(".yaml") || path.ends_with(".yml") {
-        return yaml_document(lines, row);
+/// Whether a line is a `[table]`, a heading of markdown, a Dockerfile's `FROM`, or the start of a
+/// document in YAML.
+fn is_a_title(path: &str, line: &str) -> bool {
+    if is_yaml(path) {
+        line.trim_end() == "---"
+    } else if [".md", ".markdown", ".mdx"].iter().any(|ending| path.ends_with(ending)) {
+        line.starts_with('#')
+    } else if path.contains("Dockerfile") {
+        line.starts_with("FROM ")
+    } else {
+        line.starts_with('[') && line.trim_end().ends_with(']')
     }
-    let is_markdown = [".md", ".markdown", ".mdx"].iter().any(|ending| path.ends_with(ending));
-    let is_a_title = |line: &&str| {
-        if is_markdown {
-            line.starts_with('#')
-        } else if path.contains("Dockerfile") {
-            line.starts_with("FROM ")
-        } else {
-            line.starts_with('[') && line.trim_end().ends_with(']')
-        }
-    };
-    let title = lines[..=row].iter().rposition(is_a_title).filter(|title| *title < row)?;
-    let end = lines[row..].iter().position(is_a_title).map_or(lines.len(), |below| row + below);
-    // All the tables of an array have one title.
-    let is_in_an_array = lines[title].starts_with("[[") && title + 1 < row;
-    Some(Section { label: title + usize::from(is_in_an_array), rows: title..end })
+}
+
+/// The row with the `name` of a YAML document, if that has a `kind` too.
+fn name_of_yaml_object(lines: &[&str], document: &Range<usize>) -> Option<usize> {
+    let fields = &lines[document.clone()];
+    // The `name` of a Kubernetes object is in its `metadata`. A deeper one is of something in it.
+    let is_its_name = |line: &&str| line.starts_with("name:") || line.starts_with("  name:");
+    let name = document.start + fields.iter().position(is_its_name)?;
+    fields.iter().any(|line| line.starts_with("kind:")).then_some(name)
+}
+
+/// The titled section that `row` is in. No line is in a section that it is the label or the title of.
+fn titled_section(path: &str, lines: &[&str], row: usize) -> Option<Section> {
+    let mut section =
+        titled(path, lines).into_iter().find(|section| section.rows.contains(&row))?;
+    if section.label == row && !is_yaml(path) {
+        section.label = section.rows.start;
+    }
+    (section.label != row && !is_a_title(path, lines[row])).then_some(section)
 }
 
 /// The block that the line at `opening` begins. `None` if nothing names it.

@@ -11,6 +11,7 @@ mod openings;
 mod records;
 mod twins;
 
+use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use blocks::{CountedBlocks, NamedRows, lasting_names};
@@ -19,7 +20,9 @@ use twins::{TwinCache, TwinRows};
 use super::FollowedAnchor;
 use super::alignment::is_on_a_shortest_edit;
 use super::row_index::{DiffRowSpan, RowIndex, WINDOW, heading_name};
-use crate::diff::{Anchor, CONTEXT_LINES, FileDiff, Hunk, Line, LineRef, LineSpan, Side};
+use crate::diff::{
+    Anchor, CONTEXT_LINES, Counterparts, FileDiff, Hunk, Line, LineRef, LineSpan, Side,
+};
 
 /// Two versions of one file's diff, indexed for finding a place of the old one in the new one.
 pub struct VersionComparison<'a> {
@@ -29,6 +32,7 @@ pub struct VersionComparison<'a> {
     has_same_base: bool,
     sees_every_line: bool,
     cache: TwinCache<'a>,
+    counterparts: OnceCell<Counterparts<'a>>,
 }
 
 impl<'a> VersionComparison<'a> {
@@ -53,6 +57,7 @@ impl<'a> VersionComparison<'a> {
         Self {
             sees_every_line,
             cache: TwinCache::default(),
+            counterparts: OnceCell::new(),
             has_same_hunks: old_file.content == new_file.content,
             has_same_base: old_file.has_the_base_of(new_file),
             old: NamedRows { names: old_names, index: old },
@@ -79,9 +84,7 @@ impl<'a> VersionComparison<'a> {
             let found = self.find(original)?;
             if self.is_in_a_sibling_record(original, found)
                 || self.is_in_an_overload(original, found)
-                || self.ends_a_repeated_pair(original, found)
-                || self.handles_a_new_step(original, found)
-                || self.ends_another_step(original, found)
+                || !self.is_its_counterpart(original, found)
             {
                 return None;
             }

@@ -4,7 +4,8 @@ use fastrand::Rng;
 
 use super::AnchorFollower;
 use super::tests::diff;
-use crate::diff::{Diff, LineRef, LineSpan, Side};
+use crate::diff::like_entries::{Case, seeds};
+use crate::diff::{Anchor, Diff, FileDiff, LineRef, LineSpan, Side};
 
 /// Every function has one of these bodies, so nearly every line has twins.
 const BODIES: [&str; 3] = [
@@ -48,12 +49,9 @@ type Location<'a> = (&'a Function, usize);
 
 #[test]
 fn a_draft_never_moves_to_a_twin_and_a_unique_line_is_followed() {
-    let setting =
-        |name, default: u64| std::env::var(name).map_or(default, |value| value.parse().unwrap());
-    let first_seed = setting("CRS_SEED", 1);
     let mut surviving = 0;
     let mut followed = 0;
-    for seed in HARD_SEEDS.into_iter().chain(first_seed..first_seed + setting("CRS_CASES", 300)) {
+    for seed in HARD_SEEDS.into_iter().chain(seeds(300)) {
         let mut author = Author { rng: Rng::with_seed(seed), last_id: 0 };
         let before = author.open_a_branch();
         let after = author.push_to(before.clone());
@@ -91,6 +89,32 @@ fn a_draft_never_moves_to_a_twin_and_a_unique_line_is_followed() {
     }
     println!("{followed} of {surviving} lines that were still in the diff were followed");
     assert!(followed * 10 >= surviving * 9, "only {followed} of {surviving} were followed");
+}
+
+#[test]
+fn among_like_entries_a_draft_is_on_its_own_or_on_none() {
+    let seeds = seeds(900);
+    let mut misplaced = Vec::new();
+    let mut followed = 0;
+    for seed in seeds.clone() {
+        let case = Case::new(seed);
+        let [old, new] = [&case.old, &case.new].map(|it| FileDiff::adding(case.path, &it.text));
+        let at = |row: usize| LineRef { side: Side::Right, line: row as u32 + 1 };
+        let rows = &case.commented;
+        let span =
+            LineSpan { start: (rows.len() > 1).then(|| at(rows.start)), end: at(rows.end - 1) };
+        let found =
+            AnchorFollower::of_whole_files(&old, &new).follow(&Anchor::on(&old, Some(span)));
+        let Some(span) = found.and_then(|found| found.anchor.span()) else { continue };
+        if case.is_right(&(span.first().line as usize - 1..span.end.line as usize)) {
+            followed += 1;
+        } else {
+            misplaced.push(seed);
+        }
+    }
+    println!("{followed} were followed, and {} misplaced: {misplaced:?}", misplaced.len());
+    assert!(followed * 5 > seeds.clone().count());
+    assert!(misplaced.len() * 2000 < seeds.count());
 }
 
 /// True if it is the same line, or if a shortest edit of its function would make it so.

@@ -11,9 +11,9 @@ use serde::Serialize;
 use super::own_file::OwnFile;
 use super::{OwnCheckouts, QuotedLines};
 use crate::blocking::blocking;
-use crate::code_graph::OutlinedText;
+use crate::code_graph::{OutlinedText, TrackedLines};
 use crate::error::{Error, ErrorKind, Result};
-use crate::pull::{Pull, State, Target, Thread};
+use crate::pull::{Pull, State, Target, Thread, ThreadRemark};
 use crate::rich_text;
 use crate::services::background::in_background;
 use crate::services::pulls::FetchPurpose;
@@ -49,6 +49,8 @@ struct FileThread {
     line: Option<u32>,
     /// Whether its lines, or the definition around them, have changed since it was written.
     code_changed: bool,
+    /// Whether it may have been written on other lines that look like these.
+    place_in_doubt: bool,
     /// Whether an agent has said that it is done.
     claimed_done: bool,
     /// The id of its last comment that has a suggestion, or null.
@@ -63,6 +65,7 @@ pub struct CodeInOwnFile {
     pub text: String,
     /// Whether they, or the definition around them, differ from the version that the thread is counted in.
     pub has_changed: bool,
+    pub is_in_doubt: bool,
 }
 
 impl OwnCheckouts {
@@ -188,12 +191,14 @@ impl OwnCheckouts {
         let track = move || {
             let then = OutlinedText::new(&path, &text);
             let now = OutlinedText::new(&path, &now);
-            let tracked = then.track_one(lines.clone(), &now).lines;
+            let TrackedLines { lines: tracked, is_in_doubt, .. } =
+                then.track_one(lines.clone(), &now);
             CodeInOwnFile {
                 has_changed: then.digest_around(&lines)
                     != then.later_digest(&lines, &now, &tracked),
                 text: now.text_of(&tracked),
                 lines: tracked,
+                is_in_doubt,
             }
         };
         blocking(track).await.map(Some)
@@ -217,6 +222,10 @@ impl FileThread {
             comment_id: thread.root.id.clone(),
             start_line: code.as_ref().map(|code| code.lines.start as u32 + 1).min(line),
             line,
+            place_in_doubt: code.as_ref().is_some_and(|code| code.is_in_doubt)
+                || facts.is_some_and(|facts| {
+                    facts.remarks.contains(&ThreadRemark::of_a_place_in_doubt())
+                }),
             code_changed: code.is_some_and(|code| code.has_changed)
                 || facts.map_or(thread.outdated, |facts| facts.code_changed),
             claimed_done: facts.is_some_and(|facts| facts.claimed_done),

@@ -7,7 +7,7 @@ use futures_util::StreamExt;
 
 use super::Pulls;
 use crate::blocking::blocking;
-use crate::code_graph::OutlinedText;
+use crate::code_graph::{OutlinedText, TrackedLines};
 use crate::pull::{Pull, Target, Thread};
 
 const THREADS_AT_ONCE: usize = 4;
@@ -50,10 +50,11 @@ impl Pulls {
         let track = move || {
             let then = OutlinedText::new(&path, &then);
             let now = OutlinedText::new(&path, &now);
-            let found = then.track_one(lines.clone(), &now).lines;
+            let TrackedLines { lines: found, is_in_doubt, .. } =
+                then.track_one(lines.clone(), &now);
             let is_same_code =
                 then.text_of(&lines).split_whitespace().eq(now.text_of(&found).split_whitespace());
-            (is_same_code && !found.is_empty()).then_some(found)
+            (is_same_code && !is_in_doubt && !found.is_empty()).then_some(found)
         };
         blocking(track).await.ok()?
     }

@@ -43,7 +43,7 @@ struct CodeNow {
     /// Whether nothing but blank lines and spaces at the ends of lines can differ from that code.
     has_same_words: bool,
     /// Whether these may be lines that only look like the thread's.
-    may_be_a_look_alike: bool,
+    is_place_in_doubt: bool,
 }
 
 /// What every thread of one reading is placed in.
@@ -185,7 +185,6 @@ impl CodeNow {
         now: &OutlinedText<'a>,
         tracked: TrackedLines,
     ) -> Self {
-        let may_be_a_look_alike = then.may_be_a_look_alike(lines_then, now, &tracked);
         let lines = tracked.lines;
         let shown = lines.start..lines.end.min(lines.start + MAX_LINES_NOW);
         let changes_around = if then.text_of(lines_then) == now.text_of(&lines) {
@@ -204,7 +203,7 @@ impl CodeNow {
             text: now.text_of(&shown),
             changes_around,
             has_same_words: then.has_the_code_of(lines_then, now, &lines),
-            may_be_a_look_alike,
+            is_place_in_doubt: tracked.is_in_doubt,
             digest,
             digest_then,
             lines: (now.line_count() > 0).then_some(lines),
@@ -341,10 +340,8 @@ impl PlacingContext {
             let doubt = self.doubt_that_it_is_done(stored, &code, changed_since_my_comment);
             remarks.extend(doubt.map(|text| ThreadRemark { text, is_warning: true }));
         }
-        if code.may_be_a_look_alike {
-            let text = "The code here has changed so that its place is in doubt. \
-                The comment may have been written on other lines like these.";
-            remarks.push(ThreadRemark { text: text.into(), is_warning: false });
+        if code.is_place_in_doubt {
+            remarks.push(ThreadRemark::of_a_place_in_doubt());
         }
         remarks.extend(retest.map(|retest| retest.as_remark()));
         let rows = stored.origin.code.split_inclusive('\n').filter(|row| !row.starts_with('\\'));

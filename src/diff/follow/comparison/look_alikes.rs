@@ -1,8 +1,7 @@
 //! Places that pass for the original by their text and their blocks' names, and are not it.
 
 use super::VersionComparison;
-use super::records::{form_of, record_ends_between};
-use crate::diff::CONTEXT_LINES;
+use crate::diff::Counterparts;
 use crate::diff::follow::row_index::{BlockHeading, DiffRowSpan, IndexedRow, RowIndex};
 use crate::text::code;
 
@@ -29,77 +28,21 @@ impl VersionComparison<'_> {
             && namesakes.any(|row| signature_at(&self.new.index, *row) == wanted)
     }
 
-    /// Whether the original was the second of two steps, such as a request and its check, and has been
-    /// rewritten where it stood. `found` is then the second of a new pair, further down.
-    pub(super) fn ends_a_repeated_pair(
+    /// Whether `found` is also what the original has become if it may have been edited. Where it has
+    /// been corrected, its old text can be left only in a new sibling.
+    pub(super) fn is_its_counterpart(
         &self,
         original: DiffRowSpan<'_>,
         found: DiffRowSpan<'_>,
     ) -> bool {
-        let ([above_original, _], [above_found, _]) = (original.neighbours(1), found.neighbours(1));
-        let (&[old_step], &[new_step]) = (&above_original[..], &above_found[..]) else {
-            return false;
-        };
-        let Some(landmark) = self.landmark_at(old_step) else { return false };
-        let first_form = form_of(original, old_step);
-        let second_form = form_of(original, original.start);
-        landmark.new + 1 < new_step
-            && first_form != second_form
-            && form_of(found, new_step) == first_form
-            && form_of(found, landmark.new + 1) == second_form
-    }
-
-    /// Whether the original was rewritten in its block below a landmark, and `found` is as far
-    /// below a new line that stands as deep. So it is when an error handler is corrected, and a new
-    /// call gets the old one.
-    pub(super) fn handles_a_new_step(
-        &self,
-        original: DiffRowSpan<'_>,
-        found: DiffRowSpan<'_>,
-    ) -> bool {
-        let old_rows = &self.old.index.rows;
-        let new_rows = &self.new.index.rows;
-        let [above, _] = original.neighbours(CONTEXT_LINES);
-        let mut calls =
-            above.into_iter().filter(|row| !code::opens_control_flow(old_rows[*row].text));
-        let Some(step) = calls.find_map(|row| self.landmark_at(row)) else {
-            return false;
-        };
-        let distance = original.start - step.old;
-        let Some(new_step) = found.start.checked_sub(distance) else { return false };
-        let is_a_new_line_like = |new_row: usize, old_row: usize| {
-            new_rows.get(new_row).is_some_and(|new| {
-                new.indent() == old_rows[old_row].indent()
-                    && self.old.index.rows_with(new.text).is_empty()
-            })
-        };
-        let is_apart = new_step > step.new + distance || found.start < step.new;
-        let function_at = |place| functions_around(place).last().map(|heading| heading.row);
-        let step_now = DiffRowSpan { start: step.new, length: 1, ..found };
-        is_apart
-            && function_at(step_now) == function_at(found)
-            && record_ends_between(original, step.old) > 0
-            && is_a_new_line_like(step.new + distance, original.start)
-            && is_a_new_line_like(new_step, step.old)
-            && new_rows[found.start - 1].text == old_rows[original.start - 1].text
-    }
-
-    /// Whether the landmark right above a repeated line now has an edit of it below, and `found` is
-    /// below another line. So it is when one step of a test is corrected, and a new step is added.
-    pub(super) fn ends_another_step(
-        &self,
-        original: DiffRowSpan<'_>,
-        found: DiffRowSpan<'_>,
-    ) -> bool {
-        /// The share of letter pairs that a line has in common with its own edit, at the least.
-        const EDITED_LIKENESS: f64 = 0.6;
-        let step = original.start.checked_sub(1).and_then(|row| self.landmark_at(row));
-        let Some(step) = step.filter(|step| step.new + 1 != found.start) else { return false };
-        let Some(below) = self.new.index.rows.get(step.new + 1) else { return false };
-        let own = original.first();
-        self.old.index.rows_with(own.text).len() > 1
-            && self.old.index.rows_with(below.text).is_empty()
-            && strsim::sorensen_dice(below.text, own.text) >= EDITED_LIKENESS
+        let counterparts = self.counterparts.get_or_init(|| {
+            let [old, new] = [&self.old.index, &self.new.index]
+                .map(|index| index.rows.iter().map(|row| row.line.text()).collect());
+            Counterparts::new(&self.new.index.file.path, old, new)
+        });
+        let counterpart = counterparts.of(&original.range(), None);
+        let is_unmistakable = self.is_one_of_a_kind(original, &self.twins_of(original));
+        counterpart.lines.contains(&found.start) && (is_unmistakable || !counterpart.is_in_doubt)
     }
 
     /// The heading of the outermost function around the original that the new version does not have.

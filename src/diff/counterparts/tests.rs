@@ -1,0 +1,83 @@
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::{Counterpart, Counterparts};
+use crate::diff::like_entries::{Case, seeds};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Outcome {
+    Right,
+    RightInDoubt,
+    TakenForDeleted,
+    WrongInDoubt,
+    Wrong,
+}
+
+fn find(path: &str, old: &str, range: &Range<usize>, new: &str) -> Counterpart {
+    let [old, new] = [old, new].map(|text| text.lines().collect::<Vec<_>>());
+    Counterparts::new(path, old, new).of(range, None)
+}
+
+#[test]
+fn among_like_entries_a_comment_is_on_its_own_or_in_doubt() {
+    let seeds = seeds(900);
+    let mut outcomes: BTreeMap<Outcome, Vec<u64>> = BTreeMap::new();
+    for seed in seeds.clone() {
+        let case = Case::new(seed);
+        let found = find(case.path, &case.old.text, &case.commented, &case.new.text);
+        let outcome = match (case.is_right(&found.lines), found.is_in_doubt) {
+            (true, false) => Outcome::Right,
+            (true, true) => Outcome::RightInDoubt,
+            (false, _) if found.lines.is_empty() => Outcome::TakenForDeleted,
+            (false, true) => Outcome::WrongInDoubt,
+            (false, false) => Outcome::Wrong,
+        };
+        outcomes.entry(outcome).or_default().push(seed);
+    }
+    for (outcome, seeds) in &outcomes {
+        println!("{outcome:?}: {}, first at {:?}", seeds.len(), &seeds[..seeds.len().min(8)]);
+    }
+    let share =
+        |outcome| outcomes.get(&outcome).map_or(0, Vec::len) as f64 / seeds.clone().count() as f64;
+    assert!(share(Outcome::Right) > 0.85);
+    assert!(share(Outcome::TakenForDeleted) < 0.015);
+    assert!(share(Outcome::Wrong) < 0.0005);
+}
+
+#[test]
+fn one_of_many_identical_rows_keeps_its_place() {
+    let table = format!("TABLE = [\n{}]\n", "    0,\n".repeat(100));
+    let found = find("a.py", &table, &(50..51), &format!("import os\n\n{table}SIZE = 100\n"));
+    assert_eq!((found.lines, found.is_in_doubt), (52..53, false));
+}
+
+#[test]
+fn lines_follow_into_a_function_that_is_called_in_their_place_and_into_no_other() {
+    let sum = "    total = sum(order.items)\n    order.total = total * RATE\n";
+    let process =
+        |body: &str| format!("def process(order):\n    log(order)\n{body}    save(order)\n");
+    for (body, name, expected) in
+        [("    price(order)\n", "price", 7..9), ("    gross(order)\n", "refund", 2..3)]
+    {
+        let new = format!("{}\n\ndef {name}(order):\n{sum}", process(body));
+        assert_eq!(find("a.py", &process(sum), &(2..4), &new).lines, expected, "{name}");
+    }
+}
+
+#[test]
+fn a_line_that_is_edited_and_moved_is_followed() {
+    let old = "requests==2.1\nflask==1.0\nnumpy==1.2\ncelery==4.0\n";
+    let found = find("r.txt", old, &(1..2), "celery==4.0\nnumpy==1.2\nflask==3.0\nrequests==2.1\n");
+    assert_eq!((found.lines, found.is_in_doubt), (2..3, false));
+}
+
+#[test]
+fn a_step_that_is_edited_in_both_lines_is_not_taken_for_a_new_one_before_it() {
+    let step =
+        |call: &str, status: u32| format!("    res = {call}\n    assert res.status == {status}\n");
+    let test = |middle: String| {
+        format!("def test():\n{}{middle}{}", step("get('/login')", 200), step("get('/cart')", 200))
+    };
+    let new = test(step("get('/items')", 200) + &step("post('/orders', json=body)", 201));
+    assert_eq!(find("t.py", &test(step("post('/orders')", 200)), &(3..5), &new).lines, 5..7);
+}
