@@ -73,7 +73,10 @@ impl AgentCommands {
     /// The target that is named, else that of the branch's latest round, else the working tree.
     pub async fn target(&self, named: Option<&str>) -> Result<Target> {
         match named.filter(|name| !name.trim().is_empty()) {
-            Some(name) => self.repositories.resolve_target(name, None).await,
+            Some(name) => {
+                let target = self.repositories.resolve_target(name, None).await?;
+                self.pulls.under_its_present_name(target).await
+            }
             None => self.rounds.latest_target(None).await,
         }
     }

@@ -178,6 +178,8 @@ impl ServerHandler for McpServer {
 
 impl McpServer {
     fn offers_the_deep_review(&self) -> bool {
+        // An agent calls when it likes, and the user may have turned the review off a moment ago.
+        self.app.config.read_again();
         self.app.catalog.enabled().iter().any(|(feature, _)| feature.id() == FEATURE)
     }
 

@@ -36,6 +36,15 @@ impl Git {
         self.branch_log(&[RENAMED, "--branches"]).await.into_iter().filter_map(rename).collect()
     }
 
+    /// What `branch` is called now, if it has been renamed and no other has taken its name.
+    pub async fn new_name_of(&self, branch: &str) -> Option<String> {
+        if self.has_branch(branch).await.unwrap_or(true) {
+            return None;
+        }
+        let mut renames = self.branch_renames().await.into_iter();
+        renames.find(|rename| rename.from == branch).map(|rename| rename.branch)
+    }
+
     /// The branch of each entry that `asked` selects, with the entry's time and message.
     async fn branch_log(&self, asked: &[&str]) -> Vec<(String, String)> {
         let command = ["log", "--walk-reflogs", "--date=unix", "--format=%gD %gs"];

@@ -84,6 +84,10 @@ impl Git {
         if current == branch {
             return Ok(());
         }
+        if self.new_name_of(branch).await.as_ref() == Some(&current) {
+            let cause = format!("The branch {branch} is called {current} now");
+            return Err(Error::new(ErrorKind::Git, cause, "refresh, and go on under that name"));
+        }
         let cause = format!(
             "{} is on {} now, and not on {}",
             self.dir.display(),

@@ -64,7 +64,8 @@ impl TargetParams {
                 ));
             }
         };
-        app.repositories.resolve_target(&text, self.dir.as_deref()).await
+        let target = app.repositories.resolve_target(&text, self.dir.as_deref()).await?;
+        app.pulls.under_its_present_name(target).await
     }
 }
 

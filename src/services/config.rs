@@ -144,16 +144,18 @@ impl LiveConfig {
     pub fn watch_file(self: &Arc<Self>) {
         let mut watch = ConfigWatcher::new(&self.file.path);
         // The file may have been saved between the first read and the start of the watcher.
-        self.adopt_if_different(self.file.load());
+        self.read_again();
         in_background(self, |live_config| async move {
             loop {
                 watch.saved().await;
-                live_config.adopt_if_different(live_config.file.load());
+                live_config.read_again();
             }
         });
     }
 
-    fn adopt_if_different(self: &Arc<Self>, loaded: LoadedConfig) {
+    /// Puts the file in force if it has changed, without waiting for the watcher.
+    pub fn read_again(self: &Arc<Self>) {
+        let loaded = self.file.load();
         let now = self.current();
         if loaded.problems != now.problems
             || loaded.config.as_ref().is_some_and(|config| config.raw != now.config.raw)

@@ -304,6 +304,27 @@ fn a_renamed_branch_keeps_its_threads_drafts_and_baseline() {
 }
 
 #[test]
+fn a_review_that_is_open_during_a_rename_of_its_branch_stays_one() {
+    for agent_reads_first in [true, false] {
+        let world = World::with_work();
+        let mut daemon = world.serve_work();
+        daemon.target = world.agent(&["request"])["target"].as_str().unwrap().into();
+        daemon.ask("GetPR");
+        daemon.call("AddComment", json!({"Filename": "stats.py", "Line": 2, "Body": "Before."}));
+        world.repo.git(&["branch", "-m", "better"]);
+        if agent_reads_first {
+            world.agent(&["wait", "--timeout", "0"]);
+        }
+        daemon.call("AddComment", json!({"Filename": "stats.py", "Line": 5, "Body": "After."}));
+        assert_holds(&daemon.ask("OpenPR")["target"], ":work@better");
+        daemon.submit("REQUEST_CHANGES");
+        let round = world.agent(&["wait", "--timeout", "0"]);
+        let bodies = fields(&round, "threads/0/comments/0/body threads/1/comments/0/body");
+        assert_eq!(bodies, json!(["Before.", "After."]));
+    }
+}
+
+#[test]
 fn both_sides_are_told_of_a_round_on_a_branch_that_the_agent_has_left() {
     let world = World::with_work();
     let mut daemon = world.serve_work();

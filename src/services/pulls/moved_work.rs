@@ -1,6 +1,7 @@
 //! Keeping the review of a branch when it is renamed, or checked out in another worktree.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use super::Pulls;
 use crate::error::Result;
@@ -9,6 +10,26 @@ use crate::pull::{LocalFacts, LocalRange, Pull, RangeHead, Target};
 use crate::store::{KnownBranchEvents, WorkMove};
 
 impl Pulls {
+    /// `target` under the present name of its branch. A review that was open during a rename still
+    /// has the old one, and would otherwise be split between the two.
+    pub async fn under_its_present_name(self: &Arc<Self>, target: Target) -> Result<Target> {
+        let Target::Range(range) = &target else { return Ok(target) };
+        let (RangeHead::Revision(branch) | RangeHead::WorkTree { branch: Some(branch) }) = &range.head
+        else {
+            return Ok(target);
+        };
+        let git = Git::new(&range.dir, &self.env);
+        let Some(name) = git.new_name_of(branch).await else { return Ok(target) };
+        // A tag, or the branch of a remote, may have the old name too.
+        if !range.is_work_tree() && git.commit(branch).await?.is_some() {
+            return Ok(target);
+        }
+        let renamed = Target::Range(on_branch(range.clone(), &name));
+        // The first reading under the new name moves what is stored.
+        self.snapshot(&renamed).await?;
+        Ok(renamed)
+    }
+
     /// Moves what is stored under the former names of the repository's branches to their present ones.
     /// `events` are those of the branch that is being read. All branches are looked at only if one of
     /// those is new, since a name that it has taken may have been another branch's.
