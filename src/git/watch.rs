@@ -18,6 +18,9 @@ const GIT_FILES: [&str; 5] = ["HEAD", "index", "packed-refs", "MERGE_HEAD", "reb
 /// The folders of a repository that have its branches.
 const REF_FOLDERS: [&str; 3] = ["refs/heads", "refs/remotes", "reftable"];
 
+/// The file of a repository with ignore rules that are not committed.
+const EXCLUDE_FILE: &str = "info/exclude";
+
 /// The watches on one working tree. Its methods read folders, so call them off the async threads.
 pub struct WorkTreeWatcher {
     dir: PathBuf,
@@ -52,12 +55,9 @@ impl WorkTreeWatcher {
             Config::default().with_event_kinds(EventKindMask::CORE).with_follow_symlinks(false);
         let mut watcher = RecommendedWatcher::new(move |event| drop(events.send(event)), config)?;
         watcher.watch(&folders.own, RecursiveMode::NonRecursive)?;
-        for folder in REF_FOLDERS
-            .map(|name| folders.shared.join(name))
-            .iter()
-            .filter(|folder| folder.is_dir())
-        {
-            watcher.watch(folder, RecursiveMode::Recursive)?;
+        let names = REF_FOLDERS.into_iter().chain(["info"]);
+        for folder in names.map(|name| folders.shared.join(name)).filter(|folder| folder.is_dir()) {
+            watcher.watch(&folder, RecursiveMode::Recursive)?;
         }
         let matcher = WalkBuilder::new(dir)
             .hidden(false)
@@ -96,11 +96,16 @@ impl WorkTreeWatcher {
             for path in &event.paths {
                 if path.starts_with(&self.folders.shared) || path.starts_with(&self.folders.own) {
                     effects.needs_a_snapshot |= self.bears_on_the_diff(path);
+                    let are_rules = *path == self.folders.shared.join(EXCLUDE_FILE);
+                    effects.needs_a_snapshot |= are_rules;
+                    effects.needs_new_watches |= are_rules;
                     effects.has_index_changed |= *path == self.folders.own.join("index");
                 } else {
-                    effects.needs_a_snapshot |= self.take_in_change(path, &event)?;
-                    effects.needs_new_watches |=
-                        path.ends_with(".gitignore") && !self.is_ignored(path, false);
+                    // One that ignores itself, as a tool's cache has, matters only when it goes.
+                    let are_rules = path.ends_with(".gitignore")
+                        && (!self.is_ignored(path, false) || !path.exists());
+                    effects.needs_a_snapshot |= self.take_in_change(path, &event)? || are_rules;
+                    effects.needs_new_watches |= are_rules;
                 }
             }
         }

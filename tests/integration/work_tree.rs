@@ -136,6 +136,24 @@ fn it_works_before_the_first_commit_during_a_merge_and_in_a_linked_worktree() {
 }
 
 #[test]
+fn a_file_is_announced_when_a_rule_that_is_not_committed_stops_ignoring_it() {
+    let world = World::new();
+    let repo = &world.repo;
+    repo.write(".git/info/exclude", "notes/\n");
+    repo.write("notes/a.md", "a\n");
+    repo.write("cache/.gitignore", "*\n");
+    repo.write("cache/b.txt", "b\n");
+    let mut daemon = world.serve_work();
+    daemon.ask("OpenPR");
+    repo.write("c.py", "c = 1\n");
+    wait_for_paths(&mut daemon, json!(["c.py"]));
+    repo.write(".git/info/exclude", "");
+    wait_for_paths(&mut daemon, json!(["c.py", "notes/a.md"]));
+    std::fs::remove_file(repo.dir.join("cache/.gitignore")).unwrap();
+    wait_for_paths(&mut daemon, json!(["c.py", "cache/b.txt", "notes/a.md"]));
+}
+
+#[test]
 fn a_change_on_disk_is_announced_also_in_a_new_folder_or_an_ignored_one_that_is_tracked() {
     let world = World::new();
     let repo = &world.repo;
