@@ -141,11 +141,6 @@ impl LocalRange {
     pub fn is_work_tree(&self) -> bool {
         matches!(self.head, RangeHead::WorkTree { .. })
     }
-
-    /// Whether the base moves with each commit, so that committed work leaves the diff.
-    pub fn shows_only_uncommitted_work(&self) -> bool {
-        self.is_work_tree() && matches!(self.base.as_deref(), Some("HEAD" | "@"))
-    }
 }
 
 impl LocalFacts {

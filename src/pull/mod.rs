@@ -289,6 +289,13 @@ impl Metadata {
         self.local.as_ref().map_or(&[], |local| &local.notes)
     }
 
+    /// Whether this is a working tree whose base moves with each commit, so that committed work leaves
+    /// the diff. So it is also on a trunk that has no remote.
+    pub(crate) fn shows_only_uncommitted_work(&self) -> bool {
+        self.local.as_ref().is_some_and(|local| local.is_work_tree)
+            && ["HEAD", "@", &self.head_ref].contains(&self.base_ref.as_str())
+    }
+
     fn terms(&self) -> String {
         let rules = self
             .rules

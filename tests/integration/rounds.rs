@@ -465,6 +465,21 @@ fn a_round_that_a_wait_could_not_print_comes_with_the_next_request() {
 }
 
 #[test]
+fn on_a_trunk_without_a_remote_what_was_committed_since_a_round_is_a_change() {
+    let world = World::with_work();
+    let repo = &world.repo;
+    repo.git(&["switch", "-q", "main"]);
+    for remote in repo.git(&["remote"]).lines() {
+        repo.git(&["remote", "remove", remote]);
+    }
+    let mut daemon = world.serve_work();
+    daemon.hand_back("stats.py", &[2]);
+    repo.commit(&[("stats.py", GUARDED)]);
+    daemon.ask("GetPR");
+    assert_eq!(changed_rows(&mut daemon).len(), 3);
+}
+
+#[test]
 fn the_preview_names_the_drafts_that_the_branch_has_under_another_base() {
     let world = World::with_work();
     let mut daemon = world.serve_work();

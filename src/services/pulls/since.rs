@@ -69,7 +69,8 @@ impl Pulls {
     ) -> (Diff, Vec<String>) {
         // What was committed in between has left this diff, and is a change all the same.
         if let Some(range) = target.as_work_tree()
-            && range.shows_only_uncommitted_work()
+            && let Ok(Some(snapshot)) = self.store.pull(target).await
+            && snapshot.pull.metadata.shows_only_uncommitted_work()
             && let Ok(diff) = self
                 .repositories
                 .git_with_snapshots(range)
