@@ -9,6 +9,7 @@
 mod choice;
 mod claims;
 mod index;
+mod moves;
 mod neighbors;
 mod ranking;
 mod replacement;

@@ -182,7 +182,9 @@ fn the_agent_and_my_own_file_are_told_when_a_place_is_in_doubt() {
     let (world, mut daemon, _) = with_a_suggestion();
     let file = json!({"File": world.repo.dir.join("a.py")});
     assert_eq!(daemon.call("GetFileThreads", file.clone())["threads"][0]["place_in_doubt"], false);
-    world.repo.write("a.py", TWINS.replace("def b", "def c") + "\n\ndef d(xs):\n    return xs[0]\n");
+    world
+        .repo
+        .write("a.py", TWINS.replace("def b", "def c") + "\n\ndef d(xs):\n    return xs[0]\n");
     assert_eq!(daemon.call("GetFileThreads", file)["threads"][0]["place_in_doubt"], true);
     let threads = world.agent(&["comments", "--target", &daemon.target])["threads"].clone();
     assert_holds(&threads[0]["remarks"][0], "its place is in doubt");

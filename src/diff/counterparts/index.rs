@@ -11,6 +11,9 @@ use crate::text::{self, code, similarity};
 /// How much of a line is read for names. Minified code has lines of megabytes.
 const LINE_BYTES: usize = 500;
 
+/// The most rows of a block whose words describe it.
+const SAMPLED_ROWS: usize = 200;
+
 /// The kinship at which two lines are of one kind, such as two requests or two checks.
 const SAME_KIND: f64 = 0.4;
 
@@ -37,6 +40,8 @@ pub struct IndexedText<'a> {
     /// The number of words above each row, and last that of all the rows.
     words_above: Vec<usize>,
     rows_with: HashMap<Word, Vec<usize>>,
+    /// The rows that have a name.
+    named_rows: Vec<usize>,
 }
 
 /// The rows of a version within which something is looked for.
@@ -57,7 +62,8 @@ impl<'a> IndexedText<'a> {
                 rows_with.entry(*word).or_default().push(row);
             }
         }
-        Self { blocks: blocks::all(path, &lines), lines, words, words_above, rows_with }
+        let named_rows = (0..lines.len()).filter(|row| words[*row].len() > 1).collect();
+        Self { named_rows, blocks: blocks::all(path, &lines), lines, words, words_above, rows_with }
     }
 
     pub fn excerpt(&'a self, rows: Range<usize>) -> Excerpt<'a> {
@@ -68,8 +74,9 @@ impl<'a> IndexedText<'a> {
         self.excerpt(0..self.lines.len())
     }
 
+    /// The words in `rows` or, if those are many, in an even sample of them.
     pub fn words_in(&self, rows: &Range<usize>) -> impl Iterator<Item = Word> {
-        self.words[rows.clone()].iter().flatten().copied()
+        self.words[rows.clone()].iter().step_by(rows.len() / SAMPLED_ROWS + 1).flatten().copied()
     }
 
     /// The words of a row without that for the whole line.
@@ -161,8 +168,13 @@ impl<'a> Excerpt<'a> {
 
     /// Whether `rows` have a word that no other line in here has.
     pub fn is_distinct(&self, rows: &Range<usize>) -> bool {
-        let is_their_own = |word: Word| within(self.rows_with(word), rows) == self.rows_with(word);
+        let is_their_own =
+            |word: Word| within(self.rows_with(word), rows).len() == self.rows_with(word).len();
         self.text.words_in(rows).any(is_their_own)
+    }
+
+    pub fn named_rows(&self) -> &'a [usize] {
+        within(&self.text.named_rows, &self.rows)
     }
 
     pub fn has(&self, word: Word) -> bool {

@@ -1,7 +1,7 @@
 //! How much of what stood around a block of the old version stands around one of the new.
 
 use super::Scope;
-use super::weights::WeightedWords;
+use super::weights::{LocatedWords, WeightedWords};
 use crate::text::blocks::Block;
 
 /// The number of lines on each side that may be neighbours, and the number of all those that are kept.
@@ -22,11 +22,10 @@ const PER_BOUNDARY: f64 = 0.3;
 const BELOW_WEIGHT: f64 = 0.5;
 
 /// The lines around an old block that say most about its place, located in the new version.
-pub struct Neighbors {
+pub struct Neighbors<'a> {
     /// The rows of the new version that have a name. Distances count only these.
-    named_rows: Vec<usize>,
-    /// Each neighbour, with how much of it is in the start of the scope, each named row, and the end.
-    located: Vec<(Neighbor, Vec<f64>)>,
+    named_rows: &'a [usize],
+    heaviest: Vec<Neighbor<'a>>,
 }
 
 /// The share of some neighbours that a block has, from 0 to 1.
@@ -42,46 +41,61 @@ enum Direction {
     Below,
 }
 
-struct Neighbor {
+struct Neighbor<'a> {
     direction: Direction,
     /// The number of named rows between it and the block.
     distance: usize,
     weight: f64,
     /// `None` for the start or the end of the scope.
-    words: Option<WeightedWords>,
+    words: Option<LocatedWords<'a>>,
 }
 
-impl Neighbors {
-    pub fn of(scope: &Scope<'_>, block: &Block) -> Self {
+impl<'a> Neighbors<'a> {
+    pub fn of(scope: &Scope<'a>, block: &Block) -> Self {
         let Scope { old, new } = scope;
         let above = (old.rows.start..block.rows.start).rev();
         let mut neighbors = along(scope, block, Direction::Above, above);
         neighbors.extend(along(scope, block, Direction::Below, block.rows.end..old.rows.end));
         neighbors.sort_by(|first, second| second.weight.total_cmp(&first.weight));
         neighbors.truncate(KEPT);
-        let named_rows: Vec<usize> =
-            new.rows.clone().filter(|row| new.text.has_a_name(*row)).collect();
-        let locate = |neighbor: Neighbor| {
-            let shares = neighbor.shares(scope, &named_rows);
-            (neighbor, shares)
-        };
-        Self { located: neighbors.into_iter().map(locate).collect(), named_rows }
+        Self { named_rows: new.named_rows(), heaviest: neighbors }
+    }
+
+    /// The rows that are near a rare word of a neighbour, on the side where the block would be.
+    pub fn rows_beside_them(&self) -> Vec<usize> {
+        let mut rows = Vec::new();
+        for Neighbor { direction, distance, words, .. } in &self.heaviest {
+            for row in words.iter().flat_map(LocatedWords::rows_of_the_rare) {
+                let reach = 2 * (distance + MAX_SHIFT) + 1;
+                rows.extend(match direction {
+                    Direction::Above => row..row + reach,
+                    Direction::Below => row.saturating_sub(reach)..row,
+                });
+            }
+        }
+        rows
     }
 
     pub fn kept_by(&self, block: &Block) -> KeptNeighbors {
-        let next_above = self.named_rows.partition_point(|row| *row < block.rows.start);
-        let next_below = self.named_rows.partition_point(|row| *row < block.rows.end) + 1;
+        let (above, rest) = self
+            .named_rows
+            .split_at(self.named_rows.partition_point(|row| *row < block.rows.start));
+        let below = &rest[rest.partition_point(|row| *row < block.rows.end)..];
         let mut kept = [0.0; 2];
         let mut total = [0.0; 2];
-        for (neighbor, shares) in &self.located {
+        for neighbor in &self.heaviest {
             let share_at = |distance: usize| {
-                let index = match neighbor.direction {
-                    Direction::Above => next_above.checked_sub(distance)?,
-                    Direction::Below => next_below + distance,
+                let (row, rows_there) = match neighbor.direction {
+                    Direction::Above => (above.iter().nth_back(distance), above.len()),
+                    Direction::Below => (below.get(distance), below.len()),
+                };
+                let share: f64 = match &neighbor.words {
+                    Some(words) => words.share_in(&row.map(|row| *row..row + 1)?),
+                    None => (distance == rows_there).then_some(1.0)?,
                 };
                 let shift = distance.abs_diff(neighbor.distance);
                 // Squared, the words that a sibling shares with it count for next to nothing.
-                Some(shares.get(index)?.powi(2) * PER_SHIFT.powi(shift as i32))
+                Some(share.powi(2) * PER_SHIFT.powi(shift as i32))
             };
             let distances =
                 neighbor.distance.saturating_sub(MAX_SHIFT)..=neighbor.distance + MAX_SHIFT;
@@ -98,12 +112,12 @@ impl Neighbors {
 }
 
 /// The neighbours of `block` in `rows`, which lead away from it.
-fn along(
-    scope: &Scope<'_>,
+fn along<'a>(
+    scope: &Scope<'a>,
     block: &Block,
     direction: Direction,
     rows: impl Iterator<Item = usize>,
-) -> Vec<Neighbor> {
+) -> Vec<Neighbor<'a>> {
     let text = scope.old.text;
     let mut neighbors = Vec::new();
     let mut closeness = if direction == Direction::Above { 1.0 } else { BELOW_WEIGHT };
@@ -123,7 +137,12 @@ fn along(
             let words = WeightedWords::of_neighbor(scope, row);
             let weight = closeness * words.heaviest();
             let distance = neighbors.len();
-            neighbors.push(Neighbor { direction, distance, weight, words: Some(words) });
+            neighbors.push(Neighbor {
+                direction,
+                distance,
+                weight,
+                words: Some(words.located_in(&scope.new)),
+            });
             closeness *= PER_LINE;
         }
         // The line that opens a block is still close to all that is inside.
@@ -137,22 +156,4 @@ fn along(
     let weight = closeness * PER_BOUNDARY;
     neighbors.push(Neighbor { direction, distance: neighbors.len(), weight, words: None });
     neighbors
-}
-
-impl Neighbor {
-    fn shares(&self, scope: &Scope<'_>, named_rows: &[usize]) -> Vec<f64> {
-        let mut shares = vec![0.0; named_rows.len() + 2];
-        match (&self.words, self.direction) {
-            (None, Direction::Above) => shares[0] = 1.0,
-            (None, Direction::Below) => shares[named_rows.len() + 1] = 1.0,
-            (Some(words), _) => {
-                for (rows, share) in words.located_in(&scope.new).0 {
-                    for index in rows.iter().filter_map(|row| named_rows.binary_search(row).ok()) {
-                        shares[index + 1] += share;
-                    }
-                }
-            }
-        }
-        shares
-    }
 }

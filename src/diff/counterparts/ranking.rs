@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::Scope;
-use super::index::Word;
+use super::index::{Word, within};
 use super::neighbors::{KeptNeighbors, Neighbors};
 use super::weights::WeightedWords;
 use crate::text::blocks::{Block, Extent};
@@ -33,8 +33,12 @@ const MOST_NAMES: f64 = 0.9;
 /// The share of its neighbours at which a block stands in another's place.
 const IN_PLACE: f64 = 0.4;
 
-/// The share of those above it at which it does, whatever it says itself.
-const RIGHT_BELOW: f64 = 0.7;
+/// The share at which it does, whatever it says itself.
+const SURELY_IN_PLACE: f64 = 0.7;
+
+/// The most rows of a scope in which every block is scored. In a larger one, a block must have a rare
+/// word of the old one, or stand beside one of a neighbour's.
+const SMALL_SCOPE_ROWS: usize = 100;
 
 pub struct Ranking<'a> {
     /// The likeliest first.
@@ -42,6 +46,8 @@ pub struct Ranking<'a> {
     /// Whether the old block has a word that no other line of its scope has.
     pub is_distinct: bool,
     pub rarest_names: Vec<Word>,
+    /// Whether the old block has the commented lines and others, and its rarest names only in those.
+    is_named_by_the_comment: bool,
 }
 
 #[derive(Debug)]
@@ -92,7 +98,11 @@ impl<'a> Ranking<'a> {
             let (greater, lesser) =
                 if is_distinct { (likeness, neighbors.all) } else { (neighbors.all, likeness) };
             let mut score = (greater + LESSER_WEIGHT * lesser) / (1.0 + LESSER_WEIGHT);
-            if new.role_of(found.heading) != role {
+            // A new block around the very line is not what that has become.
+            let only_wraps_it = block.rows.len() == 1
+                && found.rows.len() > 1
+                && !within(new.rows_with_line(old.text, block.heading), &found.rows).is_empty();
+            if new.role_of(found.heading) != role || only_wraps_it {
                 score *= OTHER_ROLE_WEIGHT;
             }
             Candidate {
@@ -107,10 +117,22 @@ impl<'a> Ranking<'a> {
         };
         // Several lines do not become the first line or the first clause of a longer statement.
         let least_extent = if block.rows.len() > 1 { block.extent } else { Extent::FirstLine };
-        let blocks = new.blocks().filter(|found| found.extent >= least_extent);
+        let mut hints = neighbors.rows_beside_them();
+        hints.extend(words.rows_of_the_rare());
+        hints.sort_unstable();
+        let tries_all = new.rows.len() <= SMALL_SCOPE_ROWS || hints.is_empty();
+        let blocks = new.blocks().filter(|found| {
+            found.extent >= least_extent && (tries_all || !within(&hints, &found.rows).is_empty())
+        });
         let mut candidates: Vec<Candidate<'a>> = blocks.map(candidate).collect();
         candidates.sort_by(|first, second| second.score.total_cmp(&first.score));
-        Self { candidates, is_distinct, rarest_names }
+        let is_commented = |name: &Word| {
+            within(old.rows_with(*name), &block.rows) == within(old.rows_with(*name), commented)
+        };
+        let is_named_by_the_comment = block.rows.len() > commented.len()
+            && !commented.is_empty()
+            && rarest_names.iter().all(is_commented);
+        Self { candidates, is_distinct, rarest_names, is_named_by_the_comment }
     }
 
     /// The likeliest candidate, if that can be the old block at all.
@@ -122,11 +144,16 @@ impl<'a> Ranking<'a> {
         let Candidate { likeness, names, neighbors, .. } = *candidate;
         let is_in_place = candidate.is_in_place();
         if !self.is_distinct {
-            return likeness >= SOMEWHAT_ALIKE && is_in_place || neighbors.above >= RIGHT_BELOW;
+            return likeness >= SOMEWHAT_ALIKE && is_in_place || neighbors.above >= SURELY_IN_PLACE;
         }
+        // Its only name may have been in the commented lines.
+        let is_between_its_neighbors =
+            self.is_named_by_the_comment && neighbors.all >= SURELY_IN_PLACE;
         let has_its_names = candidate.has_its_names() && !self.rarest_names.is_empty();
         likeness >= SOMEWHAT_ALIKE
-            && (has_its_names || names >= SOME_NAMES && (likeness >= ALIKE || is_in_place))
+            && (has_its_names
+                || is_between_its_neighbors
+                || names >= SOME_NAMES && (likeness >= ALIKE || is_in_place))
     }
 }
 

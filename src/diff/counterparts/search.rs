@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::choice::Choice;
 use super::index::{WordKind, holds, overlap};
+use super::moves::PossibleMove;
 use super::{Counterpart, Scope};
 use crate::diff::follow::heading_name;
 use crate::text::blocks::Block;
@@ -22,8 +23,20 @@ pub struct Search<'a> {
     outer_scopes: Vec<Scope<'a>>,
     /// The outermost block inside the scope that has not been found.
     lost: Option<Range<usize>>,
+    /// The number of the innermost scopes that are branches or loops of one function.
+    branches_entered: usize,
+    /// Whether the scope has its old heading, and that has a name.
+    has_a_sure_heading: bool,
+    /// Whether the condition of one of those branches has been edited. It may have been inverted.
+    has_an_edited_branch: bool,
     is_in_doubt: bool,
     keeps_its_blocks: bool,
+}
+
+/// Nothing in the scope is like a block any more.
+struct NotFound {
+    /// Whether something outside it is.
+    has_a_rival: bool,
 }
 
 impl<'a> Search<'a> {
@@ -33,6 +46,9 @@ impl<'a> Search<'a> {
             scope: whole_file,
             outer_scopes: Vec::new(),
             lost: None,
+            branches_entered: 0,
+            has_a_sure_heading: true,
+            has_an_edited_branch: false,
             is_in_doubt: false,
             keeps_its_blocks: true,
         }
@@ -57,13 +73,8 @@ impl<'a> Search<'a> {
             if !is_inside || !self.is_around(block, range) {
                 continue;
             }
-            if let Some(choice) = self.choose(block) {
-                self.keeps_its_blocks &= self.is_kept(block, Some(&choice.block));
-                // A block that has lost a name may be a new sibling, with the lines that they all have.
-                self.is_in_doubt |=
-                    choice.is_in_doubt || !choice.is_evident && self.has_a_twin(&self.commented);
-                let rows = self.with_its_preamble(block, &choice.block);
-                self.enter(block.rows.clone(), rows);
+            if let Ok(choice) = self.choose(block) {
+                self.enter_block(block, &choice);
             } else {
                 self.keeps_its_blocks &= self.is_kept(block, None);
                 self.lost.get_or_insert(block.rows.clone());
@@ -72,34 +83,61 @@ impl<'a> Search<'a> {
         self.find_in_pieces(range)
     }
 
+    fn enter_block(&mut self, block: &Block, choice: &Choice) {
+        let Scope { old, new } = &self.scope;
+        let has_its_heading =
+            old.text.line_word(block.heading) == new.text.line_word(choice.block.heading);
+        let has_a_name =
+            old.text.names_at(block.heading).iter().any(|it| it.kind == WordKind::Name);
+        let is_a_branch = self.is_a_branch(block);
+        self.has_a_sure_heading = has_its_heading && has_a_name;
+        self.branches_entered = if is_a_branch { self.branches_entered + 1 } else { 0 };
+        let is_edited = !has_its_heading && !self.commented.contains(&block.heading);
+        self.has_an_edited_branch = is_a_branch && (self.has_an_edited_branch || is_edited);
+        self.keeps_its_blocks &= self.is_kept(block, Some(&choice.block));
+        // A block that has lost a name may be a new sibling, with the lines that they all have.
+        let may_be_a_sibling = !choice.is_evident && self.has_a_twin(&self.commented);
+        self.is_in_doubt |= choice.is_in_doubt || may_be_a_sibling;
+        self.enter(block.rows.clone(), self.with_its_preamble(block, &choice.block));
+    }
+
     fn is_around(&self, block: &Block, range: &Range<usize>) -> bool {
         if range.is_empty() {
             return block.rows.start < range.start && range.end < block.rows.end;
+        }
+        if !holds(&block.rows, range) {
+            return false;
         }
         // A comment above one statement may be about all those that follow.
         let statement = self.scope.old.text.excerpt(block.heading..block.rows.end).blocks().next();
         let only_adds_a_comment = block.heading > block.rows.start
             && statement.is_some_and(|it| it.rows.end == block.rows.end && holds(&it.rows, range));
-        holds(&block.rows, range) && !only_adds_a_comment
+        !only_adds_a_comment
     }
 
     /// The rows of `found`, with the comments and attributes above it if `block` has any.
     fn with_its_preamble(&self, block: &Block, found: &Block) -> Range<usize> {
+        if block.heading == block.rows.start {
+            return found.rows.clone();
+        }
         let mut blocks = self.scope.new.text.whole().blocks();
-        let largest = blocks.find(|largest| largest.heading == found.heading);
-        largest.filter(|_| block.heading > block.rows.start).unwrap_or(found).rows.clone()
+        blocks.find(|largest| largest.heading == found.heading).unwrap_or(found).rows.clone()
     }
 
     fn find_block(&self, block: &Block) -> Counterpart {
-        let Some(choice) = self.choose(block) else {
-            let mut replacement = self.replacement(&block.rows);
-            replacement.is_in_doubt |= self.copy_outside(block).is_some();
-            return replacement;
+        let choice = match self.choose(block) {
+            Ok(choice) => choice,
+            Err(NotFound { has_a_rival }) => {
+                let mut replacement = self.replacement(&block.rows);
+                replacement.is_in_doubt |= has_a_rival || self.has_an_edited_branch;
+                return replacement;
+            }
         };
         let Scope { old, new } = &self.scope;
         let is_only_unwrapped = self.keeps_its_blocks
             && old.text.has_the_lines_of(block.rows.clone(), new.text, choice.block.rows.clone());
-        let may_be_in_a_sibling = self.lost.is_some() && !is_only_unwrapped;
+        let may_be_in_a_sibling = self.lost.is_some() && !is_only_unwrapped
+            || self.has_an_edited_branch && !choice.is_evident;
         Counterpart {
             lines: choice.block.rows,
             is_in_doubt: self.is_in_doubt || choice.is_in_doubt || may_be_in_a_sibling,
@@ -152,49 +190,47 @@ impl<'a> Search<'a> {
     }
 
     /// What `block` has become in the scope or, if it has been moved out of that, in one around it.
-    fn choose(&self, block: &Block) -> Option<Choice> {
+    fn choose(&self, block: &Block) -> Result<Choice, NotFound> {
+        let Scope { old, new } = &self.scope;
         // In a block that is gone, nothing tells a repeated line from the same line of a sibling.
         let can_be_told = self.lost.is_none()
             || !self.has_a_twin(&block.rows)
             || self.scope.undisturbed(block).is_some();
-        if can_be_told && let Some(choice) = self.scope.choose(block, &self.commented) {
-            return Some(choice);
+        let inside = can_be_told.then(|| self.scope.choose(block, &self.commented)).flatten();
+        let is_verbatim = |choice: &Choice| {
+            old.text.has_the_lines_of(block.rows.clone(), new.text, choice.block.rows.clone())
+        };
+        let moved =
+            if inside.as_ref().is_some_and(is_verbatim) { None } else { self.move_of(block) };
+        let Some(moved) = moved else { return inside.ok_or(NotFound { has_a_rival: false }) };
+
+        let in_its_place = match &inside {
+            Some(inside) => inside.block.rows.clone(),
+            None => self.replacement(&block.rows).lines,
+        };
+        let keeps_its_names = moved.is_outweighed_by(&new.text.excerpt(in_its_place.clone()));
+        if keeps_its_names && !in_its_place.is_empty() {
+            return inside.ok_or(NotFound { has_a_rival: false });
         }
-        let mut copy = self.copy_outside(block)?;
-        let replacement = self.replacement(&block.rows).lines;
-        let is_named = block.rows.len() > 1 && !self.is_a_branch(block);
-        if is_named || self.is_called_from(&replacement, &copy.block) {
-            return Some(copy);
+        let is_a_definition = block.rows.len() > 1 && !self.is_a_branch(block);
+        if is_a_definition && inside.is_none() || moved.is_called_from(&self.scope) {
+            return Ok(moved.choice);
         }
-        let depth_at = |row: usize| self.scope.new.text.depth_at(row);
-        copy.is_in_doubt |= depth_at(copy.block.heading) > depth_at(self.scope.new.rows.start);
-        replacement.is_empty().then_some(copy)
+        if in_its_place.is_empty() || moved.is_in_its_function && !self.has_a_sure_heading {
+            let depth_at = |row: usize| new.text.depth_at(row);
+            let is_hoisted = depth_at(moved.choice.block.heading) <= depth_at(new.rows.start);
+            let is_in_doubt = moved.choice.is_in_doubt || !is_hoisted || inside.is_some();
+            return Ok(Choice { is_in_doubt, ..moved.choice });
+        }
+        let inside = inside.map(|inside| Choice { is_in_doubt: true, ..inside });
+        inside.ok_or(NotFound { has_a_rival: true })
     }
 
-    /// The same lines as `block` in the nearest scope around this one, if no other code has become them.
-    fn copy_outside(&self, block: &Block) -> Option<Choice> {
-        let Scope { old, new } = &self.scope;
-        self.outer_scopes.iter().rev().find_map(|outer| {
-            let copy = outer.choose(block, &self.commented)?;
-            let rows = &copy.block.rows;
-            let is_the_same = old.text.has_the_lines_of(block.rows.clone(), new.text, rows.clone());
-            (is_the_same && !overlap(rows, &new.rows)).then_some(copy)
-        })
-    }
-
-    /// Whether `lines` have a new name that heads a block around `moved`. So it is when code has been
-    /// taken out into a function.
-    fn is_called_from(&self, lines: &Range<usize>, moved: &Block) -> bool {
-        let Scope { old, new } = &self.scope;
-        let caller = new.text.excerpt(lines.clone());
-        let around = new.text.whole().blocks().filter(|block| {
-            holds(&block.rows, &moved.rows)
-                && block.heading < moved.rows.start
-                && !overlap(&block.rows, lines)
-        });
-        let mut names = around.flat_map(|block| new.text.names_at(block.heading));
-        names.any(|name| {
-            name.kind == WordKind::Name && caller.has(*name) && !old.text.whole().has(*name)
+    /// The place outside the scope, the nearest, to which `block` may have been moved.
+    fn move_of(&self, block: &Block) -> Option<PossibleMove> {
+        self.outer_scopes.iter().rev().enumerate().find_map(|(level, outer)| {
+            let is_in_its_function = level < self.branches_entered;
+            outer.move_out_of(&self.scope, block, &self.commented, is_in_its_function)
         })
     }
 
@@ -216,7 +252,9 @@ impl<'a> Search<'a> {
 
     fn is_a_branch(&self, block: &Block) -> bool {
         let heading = self.scope.old.text.lines[block.heading];
-        code::opens_control_flow(heading.trim_start_matches([' ', '\t', '}']))
+        let heading = heading.trim_start_matches([' ', '\t', '}']);
+        code::opens_control_flow(heading)
+            || ["case ", "when ", "default:"].iter().any(|it| heading.starts_with(it))
     }
 
     /// Whether each line of `range` is somewhere else in the old version too.

@@ -81,3 +81,27 @@ fn a_step_that_is_edited_in_both_lines_is_not_taken_for_a_new_one_before_it() {
     let new = test(step("get('/items')", 200) + &step("post('/orders', json=body)", 201));
     assert_eq!(find("t.py", &test(step("post('/orders')", 200)), &(3..5), &new).lines, 5..7);
 }
+
+#[test]
+fn a_line_is_followed_when_its_branch_is_inverted_or_renumbered() {
+    let show = |body: &str| format!("def show(user):\n{body}");
+    let old = show(
+        "    if user:\n        return render(user)\n    else:\n        return redirect('/')\n",
+    );
+    for (body, expected) in [
+        ("    if not user:\n        return redirect('/')\n    return render(public(user))\n", 3..4),
+        (
+            "    if not user:\n        return redirect('/')\n    else:\n        return render(user)\n",
+            4..5,
+        ),
+    ] {
+        assert_eq!(find("a.py", &old, &(2..3), &show(body)).lines, expected, "{body}");
+    }
+    let switch = |texts: &[&str]| {
+        let case = |(number, text)| format!("  case {number}:\n    text = '{text}';\n    break;\n");
+        format!("switch (code) {{\n{}}}\n", texts.iter().enumerate().map(case).collect::<String>())
+    };
+    let found =
+        find("a.js", &switch(&["new", "paid"]), &(5..6), &switch(&["new", "pending", "paid"]));
+    assert_eq!(found.lines, 8..9);
+}

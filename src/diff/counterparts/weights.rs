@@ -20,10 +20,13 @@ const COMMENTED_WEIGHT: f64 = 0.3;
 /// The number of words, the heaviest, by which a large block is looked for.
 const MAX_WORDS: usize = 120;
 
+/// The most rows that have a rare word.
+const RARE_ROWS: usize = 12;
+
 pub struct WeightedWords(Vec<(Word, f64)>);
 
 /// The rows that have each of some words, with that word's share of their weight.
-pub struct LocatedWords<'a>(pub Vec<(&'a [usize], f64)>);
+pub struct LocatedWords<'a>(Vec<(&'a [usize], f64)>);
 
 impl WeightedWords {
     /// The words in `rows` of the old version.
@@ -33,7 +36,7 @@ impl WeightedWords {
             let inside = within(scope.old.rows_with(word), rows);
             let counts = [&scope.old, &scope.new].map(|excerpt| excerpt.rows_with(word).len());
             let weight = weight_of(word, inside.len(), counts);
-            let is_commented = has_other_lines && within(inside, commented) == inside;
+            let is_commented = has_other_lines && within(inside, commented).len() == inside.len();
             (word, if is_commented { weight * COMMENTED_WEIGHT } else { weight })
         };
         let words: BTreeSet<Word> = scope.old.text.words_in(rows).collect();
@@ -65,9 +68,8 @@ impl WeightedWords {
 
     /// The names in `rows` of `excerpt` that the fewest of its other lines have.
     pub fn rarest_names(excerpt: &Excerpt<'_>, rows: &Range<usize>) -> Self {
-        let names = rows.clone().flat_map(|row| excerpt.text.names_at(row));
-        let names: BTreeSet<Word> =
-            names.filter(|name| name.kind == WordKind::Name).copied().collect();
+        let names = excerpt.text.words_in(rows);
+        let names: BTreeSet<Word> = names.filter(|name| name.kind == WordKind::Name).collect();
         let other_lines = |name: &Word| {
             let all = excerpt.rows_with(*name);
             all.len() - within(all, rows).len()
@@ -101,6 +103,12 @@ impl WeightedWords {
 }
 
 impl LocatedWords<'_> {
+    /// The rows that have one of the words which few rows have.
+    pub fn rows_of_the_rare(&self) -> impl Iterator<Item = usize> {
+        let rare = self.0.iter().filter(|(rows, _)| rows.len() <= RARE_ROWS);
+        rare.flat_map(|(rows, _)| rows.iter().copied())
+    }
+
     pub fn share_in(&self, range: &Range<usize>) -> f64 {
         let present = self.0.iter().filter(|(rows, _)| !within(rows, range).is_empty());
         present.map(|(_, share)| share).sum()

@@ -14,6 +14,7 @@ mod round_threads;
 mod seen_diffs;
 pub mod since;
 mod stacked;
+mod thread_code;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -54,6 +55,7 @@ pub struct Pulls {
     missed_updates: Mutex<HashMap<Target, Vec<LocalUpdate>>>,
     /// Why the last refresh of a stored pull request failed.
     refresh_errors: Mutex<HashMap<Target, Error>>,
+    placed_code: Arc<thread_code::PlacedCode>,
 }
 
 /// What the rest of the application does once a pull request has been saved.
@@ -118,6 +120,7 @@ impl Pulls {
             save_turns: KeyedSemaphore::default(),
             missed_updates: Mutex::default(),
             refresh_errors: Mutex::default(),
+            placed_code: Arc::default(),
         })
     }
 

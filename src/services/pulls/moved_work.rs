@@ -14,7 +14,8 @@ impl Pulls {
     /// has the old one, and would otherwise be split between the two.
     pub async fn under_its_present_name(self: &Arc<Self>, target: Target) -> Result<Target> {
         let Target::Range(range) = &target else { return Ok(target) };
-        let (RangeHead::Revision(branch) | RangeHead::WorkTree { branch: Some(branch) }) = &range.head
+        let (RangeHead::Revision(branch) | RangeHead::WorkTree { branch: Some(branch) }) =
+            &range.head
         else {
             return Ok(target);
         };

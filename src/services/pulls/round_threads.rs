@@ -2,49 +2,19 @@
 //! stands by the lines that replaced its own.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::Pulls;
 use super::files::MAX_FILE_BYTES;
 use super::moved_code::{MovesSince, new_file_with_its_old_text};
+use super::thread_code::{CodeNow, CommentedFile, PlacedCode};
 use crate::blocking::blocking;
-use crate::code_graph::{OutlinedText, TrackedLines};
 use crate::diff::{Diff, Side};
 use crate::error::Result;
-use crate::git::FileAtCommit;
 use crate::pull::rounds::{
     BranchRounds, CommentedText, REVIEWER, Round, RoundComment, RoundThread, ThreadOrigin,
 };
 use crate::pull::{LocalRange, Pull, RoundThreadFacts, Target, Thread, ThreadRemark};
-use crate::text;
-
-/// The most lines that are given as the code that replaced a thread's.
-const MAX_LINES_NOW: usize = 40;
-
-/// The threads that were written on one version of one file, and that file then and now.
-struct CommentedFile {
-    threads: Vec<RoundThread>,
-    text_then: Option<String>,
-    path_now: String,
-    now: Option<FileAtCommit>,
-}
-
-/// A thread's code in the file as it is now.
-#[derive(Default)]
-struct CodeNow {
-    /// `None` if the thread is on the whole file, or its file has no lines to show.
-    lines: Option<Range<usize>>,
-    text: String,
-    changes_around: String,
-    digest: String,
-    /// The same digest, of the code that the thread was written on.
-    digest_then: String,
-    /// Whether nothing but blank lines and spaces at the ends of lines can differ from that code.
-    has_same_words: bool,
-    /// Whether these may be lines that only look like the thread's.
-    is_place_in_doubt: bool,
-}
 
 /// What every thread of one reading is placed in.
 struct PlacingContext {
@@ -65,9 +35,10 @@ impl Pulls {
     ) -> Result<Vec<Thread>> {
         let files = self.commented_files(range, &pull.metadata.head_sha, rounds).await?;
         let context = PlacingContext::new(range, pull, rounds);
+        let placed = Arc::clone(&self.placed_code);
         blocking(move || {
             let mut threads: Vec<(u64, Thread)> =
-                files.iter().flat_map(|file| file.place(&context)).collect();
+                files.iter().flat_map(|file| file.place(&context, &placed)).collect();
             threads.sort_by_key(|(id, _)| *id);
             threads.into_iter().map(|(_, thread)| thread).collect()
         })
@@ -139,30 +110,12 @@ impl CommentedFile {
         moved
     }
 
-    fn place(&self, context: &PlacingContext) -> Vec<(u64, Thread)> {
-        let text_now = self.now.as_ref().and_then(|file| file.text.as_deref());
-        let then = OutlinedText::new(&self.path_now, self.text_then.as_deref().unwrap_or_default());
-        let now = OutlinedText::new(&self.path_now, text_now.unwrap_or_default());
-        let ranges: Vec<Range<usize>> = self
-            .threads
-            .iter()
-            .map(|thread| thread.origin.lines.clone().unwrap_or_default())
-            .collect();
+    fn place(&self, context: &PlacingContext, placed: &PlacedCode) -> Vec<(u64, Thread)> {
         let doubt = self.doubt_about_its_name(&context.diff);
-        let place = |(thread, tracked): (&RoundThread, TrackedLines)| {
-            let code = match &thread.origin.lines {
-                Some(lines_then) if self.text_then.is_some() && text_now.is_some() => {
-                    CodeNow::of_lines(&then, lines_then, &now, tracked)
-                }
-                _ => CodeNow {
-                    digest: self.now.as_ref().map(|file| file.blob.clone()).unwrap_or_default(),
-                    digest_then: thread.origin.blob.clone().unwrap_or_default(),
-                    ..CodeNow::default()
-                },
-            };
+        let place = |(thread, code): (&RoundThread, CodeNow)| {
             (thread.id, context.thread(thread, &self.path_now, code, doubt.clone()))
         };
-        self.threads.iter().zip(then.track(&ranges, &now)).map(place).collect()
+        self.threads.iter().zip(placed.of(self)).map(place).collect()
     }
 
     /// A remark for each thread, if a look-alike may have taken the file's name.
@@ -174,40 +127,6 @@ impl CommentedFile {
             "{other} has the text that this file had. If the file was renamed, this comment is about that one."
         );
         Some(ThreadRemark { text, is_warning: false })
-    }
-}
-
-impl CodeNow {
-    /// The code of a thread that was on `lines_then` of `then`, and is `tracked` to `now`.
-    fn of_lines<'a>(
-        then: &OutlinedText<'a>,
-        lines_then: &Range<usize>,
-        now: &OutlinedText<'a>,
-        tracked: TrackedLines,
-    ) -> Self {
-        let lines = tracked.lines;
-        let shown = lines.start..lines.end.min(lines.start + MAX_LINES_NOW);
-        let changes_around = if then.text_of(lines_then) == now.text_of(&lines) {
-            let changes = then.changes_around(lines_then, now, &lines);
-            changes.split_inclusive('\n').take(MAX_LINES_NOW).collect()
-        } else {
-            String::new()
-        };
-        let digest_then = then.digest_around(lines_then);
-        let mut digest = then.later_digest(lines_then, now, &lines);
-        // Both texts are git's, so a line end differs only if someone has changed it.
-        if digest == digest_then && then.line_ends(lines_then) != now.line_ends(&lines) {
-            digest = text::digest(format!("{digest} with other line ends"), 16);
-        }
-        Self {
-            text: now.text_of(&shown),
-            changes_around,
-            has_same_words: then.has_the_code_of(lines_then, now, &lines),
-            is_place_in_doubt: tracked.is_in_doubt,
-            digest,
-            digest_then,
-            lines: (now.line_count() > 0).then_some(lines),
-        }
     }
 }
 

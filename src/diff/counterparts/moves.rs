@@ -1,0 +1,79 @@
+//! Lines that have left the block that they were in: out of a branch, or into another function.
+
+use std::ops::Range;
+
+use super::Scope;
+use super::choice::Choice;
+use super::index::{Excerpt, Word, WordKind, holds, overlap};
+use super::weights::WeightedWords;
+use crate::text::blocks::Block;
+
+/// A place outside their old block at which some lines may be now. It may as well have a copy of them.
+pub struct PossibleMove {
+    pub choice: Choice,
+    pub is_in_its_function: bool,
+    /// The names that told the lines from the others, as far as the new place has them.
+    names: Vec<Word>,
+}
+
+impl Scope<'_> {
+    /// Where `block` is in here, if that is outside `inner`. Only within its function may it have been
+    /// edited on the way.
+    pub fn move_out_of(
+        &self,
+        inner: &Self,
+        block: &Block,
+        commented: &Range<usize>,
+        is_in_its_function: bool,
+    ) -> Option<PossibleMove> {
+        let Self { old, new } = self;
+        let copies_outside = |outer: &Excerpt<'_>, inner: &Excerpt<'_>| {
+            let rows = outer.rows_with_line(old.text, block.heading).iter();
+            rows.filter(|row| !inner.rows.contains(row)).count()
+        };
+        let has_a_new_copy = copies_outside(new, &inner.new) > copies_outside(old, &inner.old);
+        let may_be_edited = is_in_its_function && old.is_distinct(&block.rows);
+        if !has_a_new_copy && !may_be_edited {
+            return None;
+        }
+        let choice = match new.rows_with_line(old.text, block.heading) {
+            &[row] if block.rows.len() == 1 && old.is_distinct(&block.rows) => {
+                let block = Block { rows: row..row + 1, heading: row, extent: block.extent };
+                Choice { block, is_in_doubt: false, is_evident: true }
+            }
+            _ => self.choose(block, commented)?,
+        };
+        let found = new.text.excerpt(choice.block.rows.clone());
+        let is_verbatim =
+            old.text.has_the_lines_of(block.rows.clone(), new.text, found.rows.clone());
+        if overlap(&found.rows, &inner.new.rows) || !is_verbatim && !may_be_edited {
+            return None;
+        }
+        let rarest = WeightedWords::rarest_names(old, &block.rows);
+        let names = rarest.words().filter(|name| found.has(*name)).collect();
+        Some(PossibleMove { choice, is_in_its_function, names })
+    }
+}
+
+impl PossibleMove {
+    /// Whether what stands in the lines' old place has all the names that speak for the move.
+    pub fn is_outweighed_by(&self, in_their_place: &Excerpt<'_>) -> bool {
+        self.names.iter().all(|name| in_their_place.has(*name))
+    }
+
+    /// Whether the lines' old block has a new name that heads a block around the new place. So it is
+    /// when code has been taken out into a function.
+    pub fn is_called_from(&self, old_block: &Scope<'_>) -> bool {
+        let Scope { old, new } = old_block;
+        let moved = &self.choice.block.rows;
+        let around = new.text.whole().blocks().filter(|block| {
+            holds(&block.rows, moved)
+                && block.heading < moved.start
+                && !overlap(&block.rows, &new.rows)
+        });
+        let mut names = around.flat_map(|block| new.text.names_at(block.heading));
+        names.any(|name| {
+            name.kind == WordKind::Name && new.has(*name) && !old.text.whole().has(*name)
+        })
+    }
+}
