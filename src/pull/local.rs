@@ -95,6 +95,12 @@ pub struct ThreadRemark {
     pub is_warning: bool,
 }
 
+impl RoundThreadFacts {
+    pub fn is_place_in_doubt(&self) -> bool {
+        self.remarks.contains(&ThreadRemark::of_a_place_in_doubt())
+    }
+}
+
 impl ThreadRemark {
     pub fn of_a_place_in_doubt() -> Self {
         let text = "The code here has changed so that its place is in doubt. \

@@ -45,6 +45,16 @@ impl WordStems {
     }
 }
 
+/// Whether the text of a file has lost a word that only its old path has, and gained one that only its
+/// new path has. `items.js` is then `users.js` renamed throughout, or else another file on its pattern.
+pub fn has_another_subject(paths: [&str; 2], texts: [&str; 2]) -> bool {
+    let [old_path, new_path] = paths.map(WordStems::of);
+    let [old, new] = texts.map(WordStems::of);
+    let lost = old.without(&new).likeness(&old_path.without(&new_path));
+    let gained = new.without(&old).likeness(&new_path.without(&old_path));
+    lost > 0.0 && gained > 0.0
+}
+
 /// The words of a text or a path in lower case, split also at `snake_case` and `camelCase`.
 pub fn parts(text: &str) -> Vec<String> {
     let mut spaced = String::with_capacity(text.len());

@@ -606,6 +606,42 @@ fn a_thread_stays_with_its_renamed_function_beside_a_new_file_with_the_old_name(
 }
 
 #[test]
+fn a_thread_stays_in_its_section_when_one_with_the_same_lines_moves_to_another_file() {
+    let world = World::with_work();
+    let section =
+        |title: &str| format!("## {title}\n\nFor example:\n\n```sh\ntool {title}\n```\n\n");
+    let (install, usage) = (section("install"), section("usage"));
+    world.repo.write("guide.md", format!("{install}{usage}"));
+    world.serve_work().hand_back("guide.md", &[3]);
+    world.repo.write("guide.md", install);
+    world.repo.write("usage.md", usage);
+    assert_eq!(
+        fields(&world.open_threads()[0], "path line code_changed"),
+        json!(["guide.md", 3, false])
+    );
+}
+
+#[test]
+fn a_file_that_is_gone_is_not_taken_for_a_new_one_on_its_pattern_without_doubt() {
+    let route = |name: &str| {
+        format!(
+            "import db from './db';\nconst router = Router();\nrouter.use(auth);\nrouter.use(log);\nrouter.get(list(db.{name}));\nexport default router;\n"
+        )
+    };
+    let world = World::with_work();
+    world.repo.write("users.js", route("user"));
+    let mut daemon = world.serve_work();
+    daemon.hand_back("users.js", &[3]);
+    daemon.call("AddComment", json!({"Filename": "users.js", "Line": 4, "Body": "Later."}));
+    std::fs::remove_file(world.repo.dir.join("users.js")).unwrap();
+    world.repo.write("items.js", route("item"));
+    assert_holds(&world.open_threads()[0]["remarks"][1], "its place is in doubt");
+    assert_eq!(daemon.ask("GetPR")["drafts"][0]["orphaned"], true);
+    world.repo.write("api/users.js", route("user").replace("log", "trace").replace("list", "page"));
+    assert_eq!(fields(&world.open_threads()[0], "path line"), json!(["api/users.js", 3]));
+}
+
+#[test]
 fn a_suggestion_in_a_reply_replaces_no_line_that_came_after_the_reading() {
     for (is_edited_first, method) in
         [(true, "AddComment"), (false, "AddComment"), (true, "PostReply")]

@@ -95,17 +95,19 @@ impl<'a> Scope<'a> {
         if best.has_its_heading && rival.of_the_heading < SOMEWHAT_ALIKE / 2.0 {
             return false;
         }
-        let has_a_name_more = |with: &Candidate<'_>, without: &Candidate<'_>| {
+        let has_a_word_more = |with: &Candidate<'_>, without: &Candidate<'_>| {
             let has =
-                |it: &Candidate<'_>, name: Word| text.excerpt(it.block.rows.clone()).has(name);
-            ranking.rarest_names.iter().any(|name| has(with, *name) && !has(without, *name))
+                |it: &Candidate<'_>, word: Word| text.excerpt(it.block.rows.clone()).has(word);
+            ranking.telling_words().any(|word| has(with, word) && !has(without, word))
         };
         let has_taken_its_place = ranking.is_plausible(rival)
             && rival.likeness >= ALIKE
             && rival.neighbors.above > best.neighbors.above
-            && !has_a_name_more(best, rival);
-        text.depth_at(rival.block.heading) == text.depth_at(best.block.heading)
+            && !has_a_word_more(best, rival);
+        let is_its_edit =
+            rival.keeps_its_role && !best.keeps_its_role && !has_a_word_more(best, rival);
+        (is_its_edit || text.depth_at(rival.block.heading) == text.depth_at(best.block.heading))
             && text.is_of_the_kind_of(rival.block.heading, text, best.block.heading)
-            && (has_a_name_more(rival, best) || has_taken_its_place)
+            && (has_a_word_more(rival, best) || has_taken_its_place || is_its_edit)
     }
 }

@@ -19,7 +19,7 @@ const COMMON_HEADING_SHARE: f64 = 0.15;
 const LESSER_WEIGHT: f64 = 0.35;
 
 /// What is left of the score of a block that stands at another depth, or has been commented out.
-const OTHER_ROLE_WEIGHT: f64 = 0.75;
+const OTHER_ROLE_WEIGHT: f64 = 0.65;
 
 /// The likeness below which a block is not taken for an edit of another, and that from which it is
 /// wherever it stands.
@@ -40,12 +40,16 @@ const SURELY_IN_PLACE: f64 = 0.7;
 /// word of the old one, or stand beside one of a neighbour's.
 const SMALL_SCOPE_ROWS: usize = 100;
 
+const MAX_OWN_LINES: usize = 20;
+
 pub struct Ranking<'a> {
     /// The likeliest first.
     pub candidates: Vec<Candidate<'a>>,
     /// Whether the old block has a word that no other line of its scope has.
     pub is_distinct: bool,
-    pub rarest_names: Vec<Word>,
+    rarest_names: Vec<Word>,
+    /// The old block's lines, but for the commented ones, that its scope has only once.
+    own_lines: Vec<Word>,
     /// Whether the old block has the commented lines and others, and its rarest names only in those.
     is_named_by_the_comment: bool,
 }
@@ -61,6 +65,8 @@ pub struct Candidate<'a> {
     pub has_its_heading: bool,
     /// The share of that heading's words that its own has.
     pub of_the_heading: f64,
+    /// Whether it stands as deep, and is as much a comment.
+    pub keeps_its_role: bool,
     pub neighbors: KeptNeighbors,
     pub score: f64,
 }
@@ -102,7 +108,8 @@ impl<'a> Ranking<'a> {
             let only_wraps_it = block.rows.len() == 1
                 && found.rows.len() > 1
                 && !within(new.rows_with_line(old.text, block.heading), &found.rows).is_empty();
-            if new.role_of(found.heading) != role || only_wraps_it {
+            let keeps_its_role = new.role_of(found.heading) == role && !only_wraps_it;
+            if !keeps_its_role {
                 score *= OTHER_ROLE_WEIGHT;
             }
             Candidate {
@@ -111,6 +118,7 @@ impl<'a> Ranking<'a> {
                 names,
                 has_its_heading,
                 of_the_heading,
+                keeps_its_role,
                 neighbors,
                 score,
             }
@@ -132,7 +140,17 @@ impl<'a> Ranking<'a> {
         let is_named_by_the_comment = block.rows.len() > commented.len()
             && !commented.is_empty()
             && rarest_names.iter().all(is_commented);
-        Self { candidates, is_distinct, rarest_names, is_named_by_the_comment }
+        let uncommented =
+            block.rows.clone().filter(|row| !commented.contains(row) && old.text.has_a_name(*row));
+        let lines = uncommented.filter_map(|row| old.text.line_word(row));
+        let own_lines =
+            lines.filter(|line| old.rows_with(*line).len() == 1).take(MAX_OWN_LINES).collect();
+        Self { candidates, is_distinct, own_lines, rarest_names, is_named_by_the_comment }
+    }
+
+    /// The names and the whole lines that told the old block from the rest of its scope.
+    pub fn telling_words(&self) -> impl Iterator<Item = Word> {
+        self.rarest_names.iter().chain(&self.own_lines).copied()
     }
 
     /// The likeliest candidate, if that can be the old block at all.

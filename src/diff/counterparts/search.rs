@@ -134,15 +134,25 @@ impl<'a> Search<'a> {
             }
         };
         let Scope { old, new } = &self.scope;
-        let is_only_unwrapped = self.keeps_its_blocks
-            && old.text.has_the_lines_of(block.rows.clone(), new.text, choice.block.rows.clone());
+        let is_verbatim =
+            old.text.has_the_lines_of(block.rows.clone(), new.text, choice.block.rows.clone());
+        let is_only_unwrapped = self.keeps_its_blocks && is_verbatim;
         let may_be_in_a_sibling = self.lost.is_some() && !is_only_unwrapped
-            || self.has_an_edited_branch && !choice.is_evident;
+            || self.has_an_edited_branch
+                && !(choice.is_evident && is_verbatim || self.is_alone_of_its_kind(block));
         Counterpart {
             lines: choice.block.rows,
             is_in_doubt: self.is_in_doubt || choice.is_in_doubt || may_be_in_a_sibling,
             keeps_its_blocks: self.keeps_its_blocks,
         }
+    }
+
+    /// Whether no other line around the branches that `block` is in is of its kind.
+    fn is_alone_of_its_kind(&self, block: &Block) -> bool {
+        let around = self.outer_scopes.iter().nth_back(self.branches_entered.saturating_sub(1));
+        let old = &around.unwrap_or(&self.scope).old;
+        let mut others = old.rows.clone().filter(|row| !block.rows.contains(row));
+        !others.any(|row| old.text.is_of_the_kind_of(row, old.text, block.heading))
     }
 
     /// What several blocks that follow each other have become.
@@ -219,7 +229,10 @@ impl<'a> Search<'a> {
         if in_its_place.is_empty() || moved.is_in_its_function && !self.has_a_sure_heading {
             let depth_at = |row: usize| new.text.depth_at(row);
             let is_hoisted = depth_at(moved.choice.block.heading) <= depth_at(new.rows.start);
-            let is_in_doubt = moved.choice.is_in_doubt || !is_hoisted || inside.is_some();
+            let is_in_doubt = moved.choice.is_in_doubt
+                || !is_hoisted
+                || inside.is_some()
+                || self.has_a_twin(&block.rows);
             return Ok(Choice { is_in_doubt, ..moved.choice });
         }
         let inside = inside.map(|inside| Choice { is_in_doubt: true, ..inside });
@@ -228,6 +241,10 @@ impl<'a> Search<'a> {
 
     /// The place outside the scope, the nearest, to which `block` may have been moved.
     fn move_of(&self, block: &Block) -> Option<PossibleMove> {
+        // A heading does not leave its own block.
+        if block.rows.start == self.scope.old.rows.start {
+            return None;
+        }
         self.outer_scopes.iter().rev().enumerate().find_map(|(level, outer)| {
             let is_in_its_function = level < self.branches_entered;
             outer.move_out_of(&self.scope, block, &self.commented, is_in_its_function)

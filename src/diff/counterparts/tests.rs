@@ -105,3 +105,27 @@ fn a_line_is_followed_when_its_branch_is_inverted_or_renumbered() {
         find("a.js", &switch(&["new", "paid"]), &(5..6), &switch(&["new", "pending", "paid"]));
     assert_eq!(found.lines, 8..9);
 }
+
+#[test]
+fn the_old_text_in_a_new_block_is_not_taken_for_the_line_without_doubt() {
+    let total =
+        |end: &str| format!("def total(cart):\n    price = sum(cart)\n    tax = rate(cart)\n{end}");
+    let early_return = total("    if cart.exempt:\n        return price\n    return price + tax\n");
+    let found = find("a.py", &total("    return price\n"), &(3..4), &early_return);
+    assert!(found.lines == (5..6) || found.is_in_doubt, "{found:?}");
+
+    let guarded =
+        |call: &str| format!("    try:\n        {call}()\n    except Exception:\n        pass\n");
+    let finish =
+        |middle: &str| format!("def finish():\n{}{middle}{}", guarded("log"), guarded("mail"));
+    let unwrapped = finish(&(guarded("count") + "    charge()\n"));
+    let found = find("a.py", &finish(&guarded("charge")), &(5..6), &unwrapped);
+    assert!(!found.lines.contains(&5) || found.is_in_doubt, "{found:?}");
+}
+
+#[test]
+fn like_lines_in_the_branches_of_an_inverted_condition_are_in_doubt() {
+    let old = "if member:\n    fee = 0\nelse:\n    fee = 5\n";
+    let new = "if not member:\n    fee = STANDARD_FEE\nelse:\n    fee = NO_FEE\n";
+    assert!([1..2, 3..4].iter().all(|range| find("a.py", old, range, new).is_in_doubt));
+}

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use crate::diff::{Diff, FileDiff, FileStatus};
+use crate::text::similarity::has_another_subject;
 
 impl Diff {
     /// The file of `other` that `file` of this diff has become, under whatever name.
@@ -84,7 +85,9 @@ impl Diff {
                     || ends_as_the_same_file(rival, renamed)
                         && !ends_as_the_same_file(file, renamed))
         };
+        let texts = [file, renamed].map(|it| Vec::from_iter(lines_of(it)).join("\n"));
         shared * 2 > lines.len().max(lines_of(file).len())
+            && !has_another_subject([&file.path, &renamed.path], [&texts[0], &texts[1]])
             && self.files.iter().filter(may_be_its_source).all(|rival| shared_with(rival) < shared)
     }
 }

@@ -13,7 +13,7 @@ use super::{OwnCheckouts, QuotedLines};
 use crate::blocking::blocking;
 use crate::code_graph::{OutlinedText, TrackedLines};
 use crate::error::{Error, ErrorKind, Result};
-use crate::pull::{Pull, State, Target, Thread, ThreadRemark};
+use crate::pull::{Pull, RoundThreadFacts, State, Target, Thread};
 use crate::rich_text;
 use crate::services::background::in_background;
 use crate::services::pulls::FetchPurpose;
@@ -223,9 +223,7 @@ impl FileThread {
             start_line: code.as_ref().map(|code| code.lines.start as u32 + 1).min(line),
             line,
             place_in_doubt: code.as_ref().is_some_and(|code| code.is_in_doubt)
-                || facts.is_some_and(|facts| {
-                    facts.remarks.contains(&ThreadRemark::of_a_place_in_doubt())
-                }),
+                || facts.is_some_and(RoundThreadFacts::is_place_in_doubt),
             code_changed: code.is_some_and(|code| code.has_changed)
                 || facts.map_or(thread.outdated, |facts| facts.code_changed),
             claimed_done: facts.is_some_and(|facts| facts.claimed_done),

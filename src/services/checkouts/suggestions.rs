@@ -168,6 +168,9 @@ impl OwnCheckouts {
             Some(_) if thread.lines_at_replies.contains_key(id) => {
                 self.lines_at_the_head(target, root, &pull, thread).await
             }
+            Some(facts) if facts.is_place_in_doubt() => {
+                return Err(lines_have_changed(&thread.path));
+            }
             Some(_) => self.origin_in_a_round(target, &thread.id).await?,
             None => self.lines_of_thread(target, root, &pull, thread).await,
         };

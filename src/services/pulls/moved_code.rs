@@ -4,9 +4,11 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
 use super::files::MAX_FILE_BYTES;
+use crate::blocking::blocking;
+use crate::code_graph::OutlinedText;
 use crate::diff::{Diff, FileDiff, FileStatus};
 use crate::git::Git;
-use crate::pull::paths::{ending_of, likeliest_new_path, name_of};
+use crate::pull::paths::{ending_of, likeliest_new_path, name_of, stem_of};
 use crate::pull::rounds::{Round, RoundThread, ThreadOrigin};
 use crate::text;
 
@@ -27,8 +29,8 @@ impl<'a> MovesSince<'a> {
         Self { git, head, rounds, diffs: HashMap::new() }
     }
 
-    /// The new name of a thread's file.
-    pub async fn renamed_file(&mut self, origin: &ThreadOrigin) -> Option<String> {
+    /// The new name of a thread's file, whose text was `then`.
+    pub async fn renamed_file(&mut self, origin: &ThreadOrigin, then: &str) -> Option<String> {
         let git = self.git;
         let diff = self.diff(&origin.head_sha, self.head).await;
         let files_with = |statuses: [FileStatus; 2]| {
@@ -38,14 +40,20 @@ impl<'a> MovesSince<'a> {
         let namesakes: Vec<&str> = gone
             .filter(|path| *path != origin.path && name_of(path) == name_of(&origin.path))
             .collect();
-        let then = git.files_at(&origin.head_sha, &namesakes, MAX_FILE_BYTES).await.ok()?;
-        if then.values().any(|file| Some(&file.blob) == origin.blob.as_ref()) {
+        let namesakes = git.files_at(&origin.head_sha, &namesakes, MAX_FILE_BYTES).await.ok()?;
+        if namesakes.values().any(|file| Some(&file.blob) == origin.blob.as_ref()) {
             let new = files_with([FileStatus::Renamed, FileStatus::Added]);
             let new_paths: Vec<&str> = new.map(|file| file.path.as_str()).collect();
             return likeliest_new_path(&origin.path, &new_paths).map(Into::into);
         }
         let mut files = diff.files_at(&origin.path).map(|(_, file)| file);
-        files.find(|file| file.status == FileStatus::Renamed).map(|file| file.path.clone())
+        let by_git = files.find(|file| file.status == FileStatus::Renamed);
+        // Git pairs the files that are most alike, and a new sibling can be more so than the edited file.
+        let keeps_its_stem = |file: &&FileDiff| stem_of(&file.path) == stem_of(&origin.path);
+        let mut added = files_with([FileStatus::Added; 2])
+            .filter(|it| keeps_its_stem(it) && has_most_of(it, then));
+        let by_its_stem = added.next().filter(|_| added.next().is_none());
+        by_git.filter(keeps_its_stem).or(by_its_stem).or(by_git).map(|file| file.path.clone())
     }
 
     /// The other file that has the top-level definition around a thread's lines, if their own file
@@ -61,13 +69,27 @@ impl<'a> MovesSince<'a> {
         if !has_lost(then, now, &definition) {
             return None;
         }
-        if let Some(path) = self.only_file_that_gained(&definition, origin, self.head).await {
+        let home = self.new_home_of(&definition, thread).await?;
+        // In prose and data, what passes for a definition may be a few lines that a section repeats.
+        let (path, lines) = (origin.path.clone(), origin.lines.clone()?);
+        let (then, now) = (then.to_owned(), now.to_owned());
+        let has_stayed = move || {
+            OutlinedText::new(&path, &then)
+                .track_one(lines, &OutlinedText::new(&path, &now))
+                .is_certain
+        };
+        (!blocking(has_stayed).await.ok()?).then_some(home)
+    }
+
+    async fn new_home_of(&mut self, definition: &[&str], thread: &RoundThread) -> Option<String> {
+        let origin = &thread.origin;
+        if let Some(path) = self.only_file_that_gained(definition, origin, self.head).await {
             return Some(path);
         }
         // It may have moved as it was in one round, and been edited in the next.
         let later_rounds = self.rounds.iter().rev().filter(|round| round.id > thread.round);
         for round in later_rounds.take(ROUNDS_SEARCHED) {
-            let home = self.only_file_that_gained(&definition, origin, &round.head_sha).await;
+            let home = self.only_file_that_gained(definition, origin, &round.head_sha).await;
             let Some(path) = home else { continue };
             let mut files = self.diff(&origin.head_sha, self.head).await.files.iter();
             let has_its_heading =
@@ -150,8 +172,17 @@ fn has_lost(then: &str, now: &str, definition: &[&str]) -> bool {
 }
 
 fn has_gained(file: &FileDiff, definition: &[&str]) -> bool {
-    let lines = file.hunks().iter().flat_map(|hunk| hunk.lines());
-    let added: HashSet<&str> =
-        lines.filter(|line| line.old.is_none()).map(|line| line.text().trim()).collect();
+    let added = added_lines(file);
     definition.iter().all(|line| added.contains(line))
+}
+
+fn has_most_of(file: &FileDiff, text: &str) -> bool {
+    let added = added_lines(file);
+    let lines: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    2 * lines.iter().filter(|line| added.contains(**line)).count() >= lines.len().max(1)
+}
+
+fn added_lines(file: &FileDiff) -> HashSet<&str> {
+    let lines = file.hunks().iter().flat_map(|hunk| hunk.lines());
+    lines.filter(|line| line.old.is_none()).map(|line| line.text().trim()).collect()
 }

@@ -15,6 +15,7 @@ use crate::pull::rounds::{
     BranchRounds, CommentedText, REVIEWER, Round, RoundComment, RoundThread, ThreadOrigin,
 };
 use crate::pull::{LocalRange, Pull, RoundThreadFacts, Target, Thread, ThreadRemark};
+use crate::text::similarity::has_another_subject;
 
 /// What every thread of one reading is placed in.
 struct PlacingContext {
@@ -66,24 +67,27 @@ impl Pulls {
         for ((path, blob), threads) in by_version {
             let mut file = CommentedFile {
                 text_then: None,
+                is_renamed: false,
                 path_now: path.into(),
                 now: at_head.get(path).cloned(),
                 threads,
             };
+            if let Some(blob) = blob {
+                file.text_then = self.store.document::<CommentedText>(blob.into()).await?.0;
+            }
+            let then = file.text_then.as_deref().unwrap_or_default();
             if file.now.is_none()
                 && blob.is_some()
-                && let Some(renamed) = moves.renamed_file(&file.threads[0].origin).await
+                && let Some(renamed) = moves.renamed_file(&file.threads[0].origin, then).await
             {
                 file.now = git.files_at(head, &[&renamed], MAX_FILE_BYTES).await?.remove(&renamed);
                 file.path_now = renamed;
-            }
-            if let Some(blob) = blob {
-                file.text_then = self.store.document::<CommentedText>(blob.into()).await?.0;
+                file.is_renamed = true;
             }
             for (path_now, threads) in file.take_moved_threads(&mut moves).await {
                 let now = git.files_at(head, &[&path_now], MAX_FILE_BYTES).await?.remove(&path_now);
                 let text_then = file.text_then.clone();
-                files.push(CommentedFile { threads, text_then, path_now, now });
+                files.push(CommentedFile { threads, text_then, path_now, now, is_renamed: false });
             }
             files.push(file);
         }
@@ -118,11 +122,15 @@ impl CommentedFile {
         self.threads.iter().zip(placed.of(self)).map(place).collect()
     }
 
-    /// A remark for each thread, if a look-alike may have taken the file's name.
+    /// A remark for each thread, if the file that has its name now may be a look-alike.
     fn doubt_about_its_name(&self, diff: &Diff) -> Option<ThreadRemark> {
         let now = self.now.as_ref()?.text.as_deref()?;
-        let other =
-            new_file_with_its_old_text(diff, &self.path_now, self.text_then.as_deref()?, now)?;
+        let then = self.text_then.as_deref()?;
+        let paths = [self.threads.first()?.origin.path.as_str(), &self.path_now];
+        if self.is_renamed && has_another_subject(paths, [then, now]) {
+            return Some(ThreadRemark::of_a_place_in_doubt());
+        }
+        let other = new_file_with_its_old_text(diff, &self.path_now, then, now)?;
         let text = format!(
             "{other} has the text that this file had. If the file was renamed, this comment is about that one."
         );
@@ -179,6 +187,7 @@ impl PlacingContext {
             let text = format!("This was in {} when you commented.", origin.path);
             facts.remarks.push(ThreadRemark { text, is_warning: false });
         }
+        let doubt = doubt.filter(|doubt| !facts.remarks.contains(doubt));
         facts.remarks.extend(doubt);
         let (side, line, start_line) = match self.deleted_line_of(origin, path) {
             Some(line) => (Side::Left, Some(line), None),

@@ -21,6 +21,8 @@ pub struct CommentedFile {
     pub threads: Vec<RoundThread>,
     pub text_then: Option<String>,
     pub path_now: String,
+    /// Whether the file is gone from its old path, and is taken to be the one at `path_now`.
+    pub is_renamed: bool,
     pub now: Option<FileAtCommit>,
 }
 
