@@ -622,6 +622,16 @@ fn a_thread_stays_in_its_section_when_one_with_the_same_lines_moves_to_another_f
 }
 
 #[test]
+fn a_thread_follows_a_function_that_is_moved_and_corrected_at_once_and_is_in_doubt() {
+    let (world, _daemon) = after_a_round();
+    world.repo.write("stats.py", STATS.split_once("\n\n\n").unwrap().1);
+    world.repo.write("mean.py", "def mean(xs):\n    return sum(xs) / max(1, len(xs))\n");
+    let thread = &world.open_threads()[0];
+    assert_eq!(fields(thread, "path line"), json!(["mean.py", 2]));
+    assert_holds(&thread["remarks"][1], "its place is in doubt");
+}
+
+#[test]
 fn a_file_that_is_gone_is_not_taken_for_a_new_one_on_its_pattern_without_doubt() {
     let route = |name: &str| {
         format!(

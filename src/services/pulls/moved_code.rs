@@ -15,6 +15,16 @@ use crate::text;
 /// How many of the latest rounds are searched for a move, since each costs a call of git.
 const ROUNDS_SEARCHED: usize = 8;
 
+/// Why a file is taken to have the code of some threads.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FileSuccession {
+    HasItsPath,
+    IsRenamed,
+    HasTheDefinition,
+    /// It has a definition with the same first line, which may be the old one edited or a namesake.
+    HasItsHeading,
+}
+
 /// The changes between earlier heads and later ones. Git is asked once for each pair.
 pub struct MovesSince<'a> {
     git: &'a Git,
@@ -63,13 +73,19 @@ impl<'a> MovesSince<'a> {
         thread: &RoundThread,
         then: &str,
         now: &str,
-    ) -> Option<String> {
+    ) -> Option<(String, FileSuccession)> {
         let origin = &thread.origin;
         let definition = definition_around(then, origin.lines.as_ref()?.start)?;
         if !has_lost(then, now, &definition) {
             return None;
         }
-        let home = self.new_home_of(&definition, thread).await?;
+        let home = match self.new_home_of(&definition, thread).await {
+            Some(path) => (path, FileSuccession::HasTheDefinition),
+            None => {
+                let path = self.only_file_that_gained(&definition[..1], origin, self.head).await?;
+                (path, FileSuccession::HasItsHeading)
+            }
+        };
         // In prose and data, what passes for a definition may be a few lines that a section repeats.
         let (path, lines) = (origin.path.clone(), origin.lines.clone()?);
         let (then, now) = (then.to_owned(), now.to_owned());
@@ -99,8 +115,7 @@ impl<'a> MovesSince<'a> {
         None
     }
 
-    /// The one other file of the same language that has gained `definition` by `head`. A definition
-    /// that differs in any line may be a sibling, and does not count.
+    /// The one other file of the same language that has gained all the lines of `definition` by `head`.
     async fn only_file_that_gained(
         &mut self,
         definition: &[&str],

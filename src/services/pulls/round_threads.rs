@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::Pulls;
 use super::files::MAX_FILE_BYTES;
-use super::moved_code::{MovesSince, new_file_with_its_old_text};
+use super::moved_code::{FileSuccession, MovesSince, new_file_with_its_old_text};
 use super::thread_code::{CodeNow, CommentedFile, PlacedCode};
 use crate::blocking::blocking;
 use crate::diff::{Diff, Side};
@@ -67,7 +67,7 @@ impl Pulls {
         for ((path, blob), threads) in by_version {
             let mut file = CommentedFile {
                 text_then: None,
-                is_renamed: false,
+                succession: FileSuccession::HasItsPath,
                 path_now: path.into(),
                 now: at_head.get(path).cloned(),
                 threads,
@@ -82,12 +82,12 @@ impl Pulls {
             {
                 file.now = git.files_at(head, &[&renamed], MAX_FILE_BYTES).await?.remove(&renamed);
                 file.path_now = renamed;
-                file.is_renamed = true;
+                file.succession = FileSuccession::IsRenamed;
             }
-            for (path_now, threads) in file.take_moved_threads(&mut moves).await {
+            for ((path_now, succession), threads) in file.take_moved_threads(&mut moves).await {
                 let now = git.files_at(head, &[&path_now], MAX_FILE_BYTES).await?.remove(&path_now);
                 let text_then = file.text_then.clone();
-                files.push(CommentedFile { threads, text_then, path_now, now, is_renamed: false });
+                files.push(CommentedFile { threads, text_then, path_now, now, succession });
             }
             files.push(file);
         }
@@ -100,14 +100,14 @@ impl CommentedFile {
     async fn take_moved_threads(
         &mut self,
         moves: &mut MovesSince<'_>,
-    ) -> BTreeMap<String, Vec<RoundThread>> {
-        let mut moved: BTreeMap<String, Vec<RoundThread>> = BTreeMap::new();
+    ) -> BTreeMap<(String, FileSuccession), Vec<RoundThread>> {
+        let mut moved: BTreeMap<(String, FileSuccession), Vec<RoundThread>> = BTreeMap::new();
         let then = self.text_then.as_deref().unwrap_or_default();
         let now = self.now.as_ref().map_or(Some(""), |file| file.text.as_deref());
         let Some(now) = now.filter(|now| *now != then) else { return moved };
         for thread in std::mem::take(&mut self.threads) {
             match moves.file_with_the_definition(&thread, then, now).await {
-                Some(path) => moved.entry(path).or_default().push(thread),
+                Some(home) => moved.entry(home).or_default().push(thread),
                 None => self.threads.push(thread),
             }
         }
@@ -127,7 +127,12 @@ impl CommentedFile {
         let now = self.now.as_ref()?.text.as_deref()?;
         let then = self.text_then.as_deref()?;
         let paths = [self.threads.first()?.origin.path.as_str(), &self.path_now];
-        if self.is_renamed && has_another_subject(paths, [then, now]) {
+        let may_be_a_sibling = match self.succession {
+            FileSuccession::HasItsPath | FileSuccession::HasTheDefinition => false,
+            FileSuccession::IsRenamed => has_another_subject(paths, [then, now]),
+            FileSuccession::HasItsHeading => true,
+        };
+        if may_be_a_sibling {
             return Some(ThreadRemark::of_a_place_in_doubt());
         }
         let other = new_file_with_its_old_text(diff, &self.path_now, then, now)?;

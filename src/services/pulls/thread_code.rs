@@ -6,6 +6,7 @@ use std::ops::Range;
 use lru::LruCache;
 use parking_lot::Mutex;
 
+use super::moved_code::FileSuccession;
 use crate::code_graph::{OutlinedText, TrackedLines};
 use crate::git::FileAtCommit;
 use crate::pull::rounds::RoundThread;
@@ -21,8 +22,7 @@ pub struct CommentedFile {
     pub threads: Vec<RoundThread>,
     pub text_then: Option<String>,
     pub path_now: String,
-    /// Whether the file is gone from its old path, and is taken to be the one at `path_now`.
-    pub is_renamed: bool,
+    pub succession: FileSuccession,
     pub now: Option<FileAtCommit>,
 }
 
