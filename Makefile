@@ -64,7 +64,7 @@ kills:
 	@.ci/install
 	CRS_KILLS=200 CRS_SEED=$(SEED) $(CARGO) test --locked --test integration kills:: -- --nocapture
 
-# The long forms of the three property tests. SEED is the first of their seeds.
+# The long forms of the property tests. SEED is the first of their seeds.
 properties: export CRS_SEED = $(SEED)
 properties:
 	@.ci/install

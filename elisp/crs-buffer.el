@@ -28,6 +28,10 @@
   "The pull request, range or working tree that this buffer is about, or nil.
 It is what the user typed until the daemon has given its canonical form.")
 
+(defvar crs-buffer--new-names nil
+  "An alist from the old name of each target whose branch was renamed to the new.
+A comment that was begun before the rename is saved under the old one.")
+
 (defvar-local crs-buffer--directory nil
   "Where `crs-buffer-target' was typed, or nil once it is canonical.")
 
@@ -122,6 +126,9 @@ strings of the header line."
 (defun crs-buffer-set-target (target)
   "Make TARGET, the daemon's name for it, the target of this buffer.
 Return non-nil if that differs from the name that the buffer had."
+  (setq crs-buffer--new-names (assoc-delete-all target crs-buffer--new-names))
+  (unless (or crs-buffer--directory (member crs-buffer-target (list nil target)))
+    (push (cons crs-buffer-target target) crs-buffer--new-names))
   (setq crs-buffer--directory nil)
   (unless (equal target crs-buffer-target)
     (setq crs-buffer-target target)
@@ -257,14 +264,15 @@ There it may prompt, and may signal a `user-error'."
 (defun crs-buffer-broadcast (event &optional params)
   "Pass EVENT with PARAMS to the buffers that it concerns.
 A buffer without a target, such as the list, hears of every target."
-  (let ((target (plist-get params :target))
-        (buffers (crs-buffer-all)))
+  (let* ((target (plist-get params :target))
+         (new-name (cdr (assoc target crs-buffer--new-names)))
+         (buffers (crs-buffer-all)))
     (dolist (buffer buffers)
       ;; What fails in one buffer must not keep the news from the others.
       (crs-connection-call
        #'crs-buffer-call buffer
        (lambda ()
-         (when (or (null target) (member crs-buffer-target (list nil target)))
+         (when (or (null target) (member crs-buffer-target (list nil target new-name)))
            (crs-buffer--track-connection event)
            (crs-buffer--handle event params)))))
     (when (and buffers (eq event 'disconnected))

@@ -106,7 +106,8 @@ impl AgentCommands {
 
     pub async fn wait(&self, target: &Target, timeout: Duration) -> Result<WaitOutcome> {
         ensure_local(target)?;
-        let rounds = self.rounds.wait(target, timeout).await?;
+        let (target, rounds) = self.rounds.wait(target.clone(), timeout).await?;
+        let target = &target;
         let Some(round) = self.handed_back(target, &rounds).await? else {
             let warning = self.rounds.round_left_behind(target).await?.map(|other| {
                 format!(
@@ -122,15 +123,18 @@ impl AgentCommands {
     /// Records that an agent has the outcome of its wait, so that its next request does not repeat the round.
     pub async fn note_delivered(&self, target: &Target, outcome: &WaitOutcome) -> Result<()> {
         match outcome {
-            WaitOutcome::HandedBack(round) => self.rounds.note_delivered(target, round.id).await,
+            WaitOutcome::HandedBack(round) => {
+                let target = self.pulls.under_its_present_name(target.clone()).await?;
+                self.rounds.note_delivered(&target, round.id).await
+            }
             WaitOutcome::StillWaiting(_) => Ok(()),
         }
     }
 
     /// The last round as a prompt, for an agent that can run no command.
     pub async fn round_as_prompt(&self, target: &Target) -> Result<String> {
-        let rounds = self.rounds.of(target).await?.rounds;
-        let round = self.handed_back(target, &rounds[rounds.len().saturating_sub(1)..]).await?;
+        let rounds = self.rounds.of(target).await?;
+        let round = self.handed_back(target, rounds.rounds_on_the_last_code()).await?;
         let none = || {
             Error::usage("You have handed back no round of this work", "submit your review first")
         };

@@ -130,8 +130,23 @@ impl BranchRounds {
             Some(request) => {
                 &self.rounds[self.rounds.partition_point(|round| round.id < request.id)..]
             }
-            None => &self.rounds[self.rounds.len().saturating_sub(1)..],
+            // An agent that has never asked gets the last round, and those before it that it has missed.
+            None => self.last_round_after(|round| round.id > self.last_delivered),
         }
+    }
+
+    /// The last round, after any that were handed back just before it on the same code.
+    pub fn rounds_on_the_last_code(&self) -> &[Round] {
+        let head = self.rounds.last().map(|last| &last.head_sha);
+        self.last_round_after(|round| Some(&round.head_sha) == head)
+    }
+
+    /// The last round, and before it the run of wanted ones. An approval ends that run.
+    fn last_round_after(&self, is_wanted: impl Fn(&Round) -> bool) -> &[Round] {
+        let earlier = self.rounds.iter().rev().skip(1);
+        let wanted =
+            earlier.take_while(|round| round.event != ReviewEvent::Approve && is_wanted(round));
+        &self.rounds[self.rounds.len().saturating_sub(1 + wanted.count())..]
     }
 
     /// The rounds since the agent last asked that it has not been given, oldest first.

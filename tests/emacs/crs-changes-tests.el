@@ -91,6 +91,17 @@
   (crs-world-answering "repo:topic (working tree) · Comment" (crs-resume))
   (should (equal (crs-world-text) "Half.")))
 
+(crs-world-deftest crs-changes-show-a-comment-begun-before-a-rename (crs-changes-tests--setup)
+  (let ((review (current-buffer)))
+    (crs-world-goto "+stats_2")
+    (crs-world-press "c")
+    (insert "Begun.")
+    (crs-world-git "branch" "--move" "better")
+    (crs-world-until "the new name" (lambda () (string-search "better" (buffer-name review))))
+    (crs-world-press "C-c C-c")
+    (crs-world-window 'crs-review-mode)
+    (crs-world-see "Draft\n Begun.")))
+
 (crs-world-deftest crs-changes-give-half-typed-text-to-no-twin (crs-changes-tests--setup)
   (let ((write (lambda (name)
                  (crs-world-write "repo/stats.py" (format "def %s():\n    return None\n" name))

@@ -325,6 +325,20 @@ fn a_review_that_is_open_during_a_rename_of_its_branch_stays_one() {
 }
 
 #[test]
+fn an_agent_that_never_asked_gets_each_summary_that_it_has_missed() {
+    let world = World::with_work();
+    let mut daemon = world.serve_work();
+    daemon.ask("GetPR");
+    for body in ["First.", "Second."] {
+        daemon.call("SubmitReview", json!({"Event": "REQUEST_CHANGES", "Body": body}));
+    }
+    assert_holds(&daemon.ask("GetRoundPrompt")["text"], "First.");
+    assert_eq!(world.agent(&["wait"])["summary"], "First.\n\nSecond.");
+    daemon.call("SubmitReview", json!({"Event": "REQUEST_CHANGES", "Body": "Third."}));
+    assert_eq!(world.agent(&["wait"])["summary"], "Third.");
+}
+
+#[test]
 fn both_sides_are_told_of_a_round_on_a_branch_that_the_agent_has_left() {
     let world = World::with_work();
     let mut daemon = world.serve_work();

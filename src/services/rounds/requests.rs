@@ -120,18 +120,24 @@ impl Rounds {
         .await
     }
 
-    /// Waits for the rounds that were handed back since the last request. Empty if none came in time.
-    pub async fn wait(&self, target: &Target, timeout: Duration) -> Result<Vec<Round>> {
+    /// Waits for the rounds that were handed back since the last request. They are none if none came in
+    /// time. Returns the target too, since its branch may be renamed meanwhile.
+    pub async fn wait(
+        &self,
+        mut target: Target,
+        timeout: Duration,
+    ) -> Result<(Target, Vec<Round>)> {
         let deadline = Instant::now() + timeout;
         let mut events = self.events.subscribe(&Client::connect());
         loop {
             let is_over = Instant::now() >= deadline;
-            let rounds = self.of(target).await?.rounds_since_the_request().to_vec();
+            let rounds = self.of(&target).await?.rounds_since_the_request().to_vec();
             if is_over || !rounds.is_empty() {
-                return Ok(rounds);
+                return Ok((target, rounds));
             }
             // Any event may be the one, and the store is read once more when the time is up.
             timeout_at(deadline, events.next()).await.ok();
+            target = self.pulls.under_its_present_name(target).await?;
         }
     }
 }
