@@ -237,12 +237,18 @@ impl AgentCommands {
         rounds: &[Round],
     ) -> Result<Option<HandedBackRound>> {
         let Some(last) = rounds.last() else { return Ok(None) };
+        let all = self.rounds.of(target).await?;
+        let is_a_past_approval = |round: &Round| {
+            round.event == ReviewEvent::Approve
+                && round.id < last.id
+                && round.id <= all.last_delivered
+        };
         let summaries: Vec<&str> = rounds
             .iter()
+            .filter(|round| !is_a_past_approval(round))
             .map(|round| round.summary.as_str())
             .filter(|summary| !summary.trim().is_empty())
             .collect();
-        let all = self.rounds.of(target).await?;
         let mut open = self.threads(target, &all.threads_with_a_new_reply()).await?;
         let head = self.pulls.snapshot(target).await?.version.head_sha;
         if last.event == ReviewEvent::Approve {

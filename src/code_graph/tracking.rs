@@ -14,7 +14,7 @@ use super::extract;
 use super::language::SourceLanguage;
 use super::outline::FileOutline;
 use crate::diff::{Counterpart, Counterparts, hunks_between};
-use crate::text::sections::indentation;
+use crate::text::sections::{self, indentation};
 use crate::text::{self, code};
 
 /// One version of a file. It is parsed only if a question needs that.
@@ -121,6 +121,23 @@ impl<'a> OutlinedText<'a> {
             && !self.may_be_deleted(range, later, later_range)
     }
 
+    /// Whether some line that each version has once has passed from one side of `range` to the other.
+    pub fn has_changed_places(
+        &self,
+        range: &Range<usize>,
+        later: &Self,
+        later_range: &Range<usize>,
+    ) -> bool {
+        let [before, after] = [self, later].map(|version| {
+            sections::rows_of_unique_lines(version.lines.iter().copied().enumerate())
+        });
+        before.iter().any(|(line, row)| {
+            after
+                .get(line)
+                .is_some_and(|row_now| (*row < range.start) != (*row_now < later_range.start))
+        })
+    }
+
     /// The changes from the definition around `range` to that around `later_range` of `later`, as
     /// rows of a diff.
     pub fn changes_around(
@@ -193,10 +210,12 @@ impl<'a> OutlinedText<'a> {
     }
 
     /// The innermost definition around `range` with the comments and attributes above it, or else
-    /// the block that its indentation shows.
+    /// the block that its indentation shows, its section, its statement or its paragraph.
     fn surroundings(&self, range: &Range<usize>) -> Range<usize> {
         let definition = self.definitions_around(range).find_map(|index| self.lines_of(index));
-        let block = definition.unwrap_or_else(|| self.indented_block(range));
+        let block = definition.unwrap_or_else(|| {
+            sections::unindented_whole(self.path, &self.lines, self.indented_block(range))
+        });
         let belongs_to_it = |line: &&&str| line.trim_start().starts_with(['#', '@', '/', '*']);
         let above = self.lines.get(..block.start).unwrap_or_default();
         block.start - above.iter().rev().take_while(belongs_to_it).count()..block.end

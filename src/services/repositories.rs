@@ -122,6 +122,11 @@ impl Repositories {
             );
         }
         match Target::parse(text, dir, &settings.config.hosts) {
+            Ok(Target::Range(range)) if !range.dir.exists() => Err(Error::new(
+                ErrorKind::Git,
+                format!("The folder {} is not there", range.dir.display()),
+                "if it was a worktree, open :work where its branch is checked out now",
+            )),
             Ok(Target::Range(range)) => {
                 let git = Git::new(&range.dir, &self.env);
                 let head = async {

@@ -55,6 +55,34 @@ pub fn titled(path: &str, lines: &[&str]) -> Vec<Section> {
     starts.iter().zip(ends).filter_map(section).collect()
 }
 
+/// What `rows` are a part of where no indentation shows it: the section that they are the title of, a
+/// statement of SQL, or a paragraph of prose.
+pub fn unindented_whole(path: &str, lines: &[&str], rows: Range<usize>) -> Range<usize> {
+    if rows.is_empty() {
+        return rows;
+    }
+    let mut sections = titled(path, lines).into_iter().map(|section| section.rows);
+    if let Some(mut section) =
+        sections.find(|it| it.start == rows.start && is_a_title(path, lines[it.start]))
+    {
+        let last = section.rfind(|row| indentation(lines[*row]).is_some());
+        return rows.start..rows.end.max(last.map_or(0, |last| last + 1));
+    }
+    let goes_on_from_above = |row: &usize| {
+        let [above, line] = [row - 1, *row].map(|row| lines[row].trim());
+        let is_one_statement = path.ends_with(".sql") && !above.ends_with(';');
+        let is_one_paragraph = is_markdown(path)
+            && !above.starts_with('#')
+            && !above.starts_with("```")
+            && !line.starts_with(['#', '-', '*', '|'])
+            && !line.starts_with("```");
+        !above.is_empty() && !line.is_empty() && (is_one_statement || is_one_paragraph)
+    };
+    let above = (1..=rows.start).rev().take_while(goes_on_from_above).count();
+    let below = (rows.end..lines.len()).take_while(goes_on_from_above).count();
+    rows.start - above..rows.end + below
+}
+
 /// The row of each line with words that is only once among `lines`, by its trimmed text.
 pub fn rows_of_unique_lines<'a>(
     lines: impl Iterator<Item = (usize, &'a str)>,
@@ -71,6 +99,10 @@ pub fn indentation(line: &str) -> Option<usize> {
     line.find(|c: char| !c.is_whitespace())
 }
 
+fn is_markdown(path: &str) -> bool {
+    [".md", ".markdown", ".mdx"].iter().any(|ending| path.ends_with(ending))
+}
+
 fn is_yaml(path: &str) -> bool {
     path.ends_with(".yaml") || path.ends_with(".yml")
 }
@@ -80,7 +112,7 @@ fn is_yaml(path: &str) -> bool {
 fn is_a_title(path: &str, line: &str) -> bool {
     if is_yaml(path) {
         line.trim_end() == "---"
-    } else if [".md", ".markdown", ".mdx"].iter().any(|ending| path.ends_with(ending)) {
+    } else if is_markdown(path) {
         line.starts_with('#')
     } else if path.contains("Dockerfile") {
         line.starts_with("FROM ")

@@ -646,6 +646,15 @@ fn a_thread_follows_a_function_that_is_moved_and_corrected_at_once_and_is_in_dou
 }
 
 #[test]
+fn a_claim_on_code_that_has_only_moved_says_so() {
+    let (world, _daemon) = after_a_round();
+    let (mean, first) = STATS.split_once("\n\n\n").unwrap();
+    world.repo.write("stats.py", format!("{first}\n\n{mean}\n"));
+    claim_all(&world);
+    assert_holds(&world.open_threads()[0]["remarks"][0], "only changed places");
+}
+
+#[test]
 fn a_file_that_is_gone_is_not_taken_for_a_new_one_on_its_pattern_without_doubt() {
     let route = |name: &str| {
         format!(

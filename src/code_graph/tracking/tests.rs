@@ -211,6 +211,19 @@ fn a_line_is_not_certain_in_another_route_that_has_taken_its_place() {
 }
 
 #[test]
+fn a_title_is_of_its_section_and_a_line_of_its_statement_or_paragraph() {
+    for (path, then, inside, outside) in [
+        ("a.toml", "[db]\nhost = 'a'\n\n[web]\nport = 1\n", "host", "port"),
+        ("a.md", "## Install\n\nRun it.\n\n## Use\n\nCall it.\n", "Run", "Call"),
+        ("a.md", "It takes a\nminute.\n- An item\n", "minute", "item"),
+        ("a.sql", "DELETE FROM users\nWHERE old;\nVACUUM;\n", "old", "VACUUM"),
+    ] {
+        assert_eq!(track(path, then, 1, &then.replace(inside, "other")), (1, true), "{then}");
+        assert_eq!(track(path, then, 1, &then.replace(outside, "other")), (1, false), "{then}");
+    }
+}
+
+#[test]
 fn other_line_ends_are_no_change() {
     assert_eq!(track("a.py", TWINS, 2, &TWINS.replace('\n', "\r\n")), (2, false));
 }

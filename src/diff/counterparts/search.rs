@@ -29,6 +29,8 @@ pub struct Search<'a> {
     has_a_sure_heading: bool,
     /// Whether the condition of one of those branches has been edited. It may have been inverted.
     has_an_edited_branch: bool,
+    /// Whether a block is gone or has another heading and other names, as if a sibling had its place.
+    has_a_renamed_block: bool,
     is_in_doubt: bool,
     keeps_its_blocks: bool,
 }
@@ -49,6 +51,7 @@ impl<'a> Search<'a> {
             branches_entered: 0,
             has_a_sure_heading: true,
             has_an_edited_branch: false,
+            has_a_renamed_block: false,
             is_in_doubt: false,
             keeps_its_blocks: true,
         }
@@ -90,6 +93,8 @@ impl<'a> Search<'a> {
         let has_a_name =
             old.text.names_at(block.heading).iter().any(|it| it.kind == WordKind::Name);
         let is_a_branch = self.is_a_branch(block);
+        self.has_a_renamed_block |= self.lost.is_some()
+            || !has_its_heading && !choice.is_evident && old.has_a_sibling_of(block);
         self.has_a_sure_heading = has_its_heading && has_a_name;
         self.branches_entered = if is_a_branch { self.branches_entered + 1 } else { 0 };
         let is_edited = !has_its_heading && !self.commented.contains(&block.heading);
@@ -129,7 +134,8 @@ impl<'a> Search<'a> {
             Ok(choice) => choice,
             Err(NotFound { has_a_rival }) => {
                 let mut replacement = self.replacement(&block.rows);
-                replacement.is_in_doubt |= has_a_rival || self.has_an_edited_branch;
+                replacement.is_in_doubt |=
+                    has_a_rival || self.has_an_edited_branch || self.has_a_renamed_block;
                 return replacement;
             }
         };
@@ -138,6 +144,7 @@ impl<'a> Search<'a> {
             old.text.has_the_lines_of(block.rows.clone(), new.text, choice.block.rows.clone());
         let is_only_unwrapped = self.keeps_its_blocks && is_verbatim;
         let may_be_in_a_sibling = self.lost.is_some() && !is_only_unwrapped
+            || self.has_a_renamed_block && !is_verbatim
             || self.has_an_edited_branch
                 && !(choice.is_evident && is_verbatim || self.is_alone_of_its_kind(block));
         Counterpart {

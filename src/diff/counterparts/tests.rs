@@ -129,3 +129,12 @@ fn like_lines_in_the_branches_of_an_inverted_condition_are_in_doubt() {
     let new = "if not member:\n    fee = STANDARD_FEE\nelse:\n    fee = NO_FEE\n";
     assert!([1..2, 3..4].iter().all(|range| find("a.py", old, range, new).is_in_doubt));
 }
+
+#[test]
+fn a_line_of_a_job_that_another_has_replaced_is_in_doubt() {
+    let job = |name: &str| {
+        format!("  {name}:\n    runs-on: linux\n    steps:\n      - run: npm run {name}\n")
+    };
+    let jobs = |last: &str| format!("jobs:\n{}{}", job("test"), job(last));
+    assert!(find("ci.yml", &jobs("deploy"), &(8..9), &jobs("lint")).is_in_doubt);
+}

@@ -245,6 +245,11 @@ impl PlacingContext {
                 .has_same_words
                 .then(|| format!("The agent says that this is done, and {fact}."));
         }
+        if code.has_only_moved {
+            let sentence = "The agent says that this is done. This code is the same, and has only changed \
+                places with other code.";
+            return Some(sentence.into());
+        }
         let unchanged = if stored.origin.span.is_some() {
             "neither these lines nor the definition around them has"
         } else {

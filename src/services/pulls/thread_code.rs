@@ -38,6 +38,8 @@ pub struct CodeNow {
     pub digest_then: String,
     /// Whether nothing but blank lines and spaces at the ends of lines can differ from that code.
     pub has_same_words: bool,
+    /// Whether that code is the same, and stands in another order with the rest of its file.
+    pub has_only_moved: bool,
     /// Whether these may be lines that only look like the thread's.
     pub is_place_in_doubt: bool,
 }
@@ -127,6 +129,8 @@ impl CodeNow {
             text: now.text_of(&shown),
             changes_around,
             has_same_words: then.has_the_code_of(lines_then, now, &lines),
+            has_only_moved: digest == digest_then
+                && then.has_changed_places(lines_then, now, &lines),
             is_place_in_doubt: tracked.is_in_doubt,
             digest,
             digest_then,
