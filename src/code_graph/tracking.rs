@@ -14,8 +14,8 @@ use super::extract;
 use super::language::SourceLanguage;
 use super::outline::FileOutline;
 use crate::diff::{Counterpart, Counterparts, hunks_between};
-use crate::text::sections::{self, indentation};
-use crate::text::{self, code};
+use crate::text::blocks::{self, Block};
+use crate::text::{self, code, sections};
 
 /// One version of a file. It is parsed only if a question needs that.
 pub struct OutlinedText<'a> {
@@ -23,6 +23,7 @@ pub struct OutlinedText<'a> {
     text: &'a str,
     lines: Vec<&'a str>,
     outline: OnceCell<Option<FileOutline>>,
+    statements: OnceCell<Vec<Block>>,
 }
 
 /// What has become of some lines.
@@ -39,7 +40,7 @@ pub struct TrackedLines {
 impl<'a> OutlinedText<'a> {
     pub fn new(path: &'a str, text: &'a str) -> Self {
         let lines = text.trim_start_matches('\u{feff}').lines().collect();
-        Self { path, text, lines, outline: OnceCell::new() }
+        Self { path, text, lines, outline: OnceCell::new(), statements: OnceCell::new() }
     }
 
     pub fn line_count(&self) -> usize {
@@ -49,6 +50,16 @@ impl<'a> OutlinedText<'a> {
     /// The lines in `range`, each ended by a newline.
     pub fn text_of(&self, range: &Range<usize>) -> String {
         text::from_lines(self.lines.get(range.clone()).unwrap_or_default())
+    }
+
+    /// The rows of `wanted`, if this has those lines just once and `earlier` has them nowhere.
+    pub fn rows_of_restored(&self, wanted: &[&str], earlier: &Self) -> Option<Range<usize>> {
+        let starts_in = |version: &Self| -> Vec<usize> {
+            let runs = version.lines.windows(wanted.len().max(1)).enumerate();
+            runs.filter(|(_, run)| *run == wanted).map(|(start, _)| start).collect()
+        };
+        let [start] = starts_in(self)[..] else { return None };
+        starts_in(earlier).is_empty().then(|| start..start + wanted.len())
     }
 
     /// The end of each line in `range`, which nothing else here takes into account.
@@ -209,48 +220,38 @@ impl<'a> OutlinedText<'a> {
         Some(self.lines[self.lines_of(index)?].first()?.trim())
     }
 
-    /// The innermost definition around `range` with the comments and attributes above it, or else
-    /// the block that its indentation shows, its section, its statement or its paragraph.
+    /// The innermost definition around `range` with the comments and attributes above it. Where no
+    /// parser finds one, it is the named block, the section, the statement or the paragraph.
     fn surroundings(&self, range: &Range<usize>) -> Range<usize> {
         let definition = self.definitions_around(range).find_map(|index| self.lines_of(index));
         let block = definition.unwrap_or_else(|| {
-            sections::unindented_whole(self.path, &self.lines, self.indented_block(range))
+            sections::unindented_whole(self.path, &self.lines, self.named_block_around(range))
         });
+        if block.is_empty() {
+            return block;
+        }
         let belongs_to_it = |line: &&&str| line.trim_start().starts_with(['#', '@', '/', '*']);
         let above = self.lines.get(..block.start).unwrap_or_default();
         block.start - above.iter().rev().take_while(belongs_to_it).count()..block.end
     }
 
-    fn indented_block(&self, range: &Range<usize>) -> Range<usize> {
-        // A gap is surrounded by the lines on both sides of it.
+    /// The innermost statement around `range` that is no branch or loop, or else the outermost.
+    fn named_block_around(&self, range: &Range<usize>) -> Range<usize> {
+        // A gap is in a block that has the lines on both sides of it.
         let margin = usize::from(range.is_empty());
-        let end = (range.end + margin).min(self.lines.len());
-        let start = range.start.saturating_sub(margin).min(end);
-        let Some(mut depth) =
-            self.lines[start..end].iter().filter_map(|line| indentation(line)).min()
-        else {
-            return start..end;
+        let holds_it = |block: &&Block| {
+            block.rows.len() > 1
+                && block.rows.start + margin <= range.start
+                && range.end + margin <= block.rows.end
         };
-        let mut first = start;
-        for (index, line) in self.lines[..start].iter().enumerate().rev() {
-            let heading =
-                line.trim_start_matches(|c: char| c.is_whitespace() || "{}()".contains(c));
-            if let Some(outer) =
-                indentation(line).filter(|outer| *outer < depth && !heading.is_empty())
-            {
-                first = index;
-                depth = outer;
-                if !code::opens_control_flow(heading) {
-                    break;
-                }
-            }
-        }
-        let is_inside = |line: &&&str| indentation(line).is_none_or(|inner| inner > depth);
-        let below = &self.lines[end..];
-        let inside = &below[..below.iter().take_while(is_inside).count()];
-        let last_with_text = inside.iter().rposition(|line| !line.trim().is_empty());
-        let lines_below = last_with_text.map_or(0, |last| last + 1);
-        first..end + lines_below
+        let statements = self.statements.get_or_init(|| blocks::statements(&self.lines));
+        let mut around = statements.iter().filter(holds_it);
+        let is_named = |block: &&Block| {
+            let heading = self.lines[block.heading].trim_start_matches([' ', '\t', '}']);
+            !code::opens_control_flow(heading)
+        };
+        let found = around.clone().rfind(is_named).or(around.next());
+        found.map_or(range.clone(), |block| block.rows.clone())
     }
 
     fn definitions(&self) -> Range<usize> {

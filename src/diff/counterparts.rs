@@ -75,6 +75,12 @@ impl<'a> Counterparts<'a> {
 }
 
 impl Scope<'_> {
+    /// Whether the `old` rows have the lines of the `new` ones, apart from their indentation.
+    fn is_verbatim(&self, old: &Range<usize>, new: &Range<usize>) -> bool {
+        let old_lines = old.clone().map(|row| self.old.text.line_word(row));
+        old_lines.eq(new.clone().map(|row| self.new.text.line_word(row)))
+    }
+
     fn narrowed(&self, old: Range<usize>, new: Range<usize>) -> Self {
         Self { old: self.old.text.excerpt(old), new: self.new.text.excerpt(new) }
     }

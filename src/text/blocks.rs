@@ -16,6 +16,9 @@ const CLOSING_WORDS: WordList = WordList("end fi done esac");
 /// The most blank lines and comments in a row that a block goes on after.
 const MAX_ASIDE_LINES: usize = 50;
 
+/// How far below a line at the margin the brace that closes its block is looked for.
+const MAX_ROWS_TO_A_BRACE: usize = 200;
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Block {
     pub rows: Range<usize>,
@@ -34,11 +37,20 @@ pub enum Extent {
 
 /// The blocks of the file at `path` from the top, each before those inside it.
 pub fn all(path: &str, lines: &[&str]) -> Vec<Block> {
-    let mut blocks = titled_sections(path, lines);
+    in_order([titled_sections(path, lines), statements(lines)].concat())
+}
+
+/// The same without the titled sections.
+pub fn statements(lines: &[&str]) -> Vec<Block> {
+    let mut blocks = Vec::new();
     for row in (0..lines.len()).filter(|row| depth_of(lines[*row]).is_some()) {
         let block = |(rows, extent)| Block { rows, heading: row, extent };
         blocks.extend(headed_by(lines, row).into_iter().map(block));
     }
+    in_order(blocks)
+}
+
+fn in_order(mut blocks: Vec<Block>) -> Vec<Block> {
     blocks.sort_by_key(|block| (block.rows.start, Reverse(block.rows.end)));
     blocks.dedup_by(|later, earlier| later.rows == earlier.rows);
     blocks
@@ -93,12 +105,29 @@ fn end_of_clause(lines: &[&str], heading: usize) -> usize {
     };
     while let Some(next) = (end..lines.len()).take(MAX_ASIDE_LINES).find(can_end_it) {
         let closes_it = depth_of(lines[next]) == depth && closes_a_statement(lines, next);
-        if depth_of(lines[next]) <= depth && !closes_it {
+        if depth_of(lines[next]) > depth || closes_it {
+            end = next + 1;
+        } else if let Some(closing) = row_of_the_missing_brace(lines, heading..end, next) {
+            end = closing + 1;
+        } else {
             break;
         }
-        end = next + 1;
     }
     end
+}
+
+/// The row that closes the brace which `clause` has left open, if `next` is no further clause. A
+/// label, or a line of a long string, may stand at the margin before that.
+fn row_of_the_missing_brace(lines: &[&str], clause: Range<usize>, next: usize) -> Option<usize> {
+    let depth = depth_of(lines[clause.start]);
+    let last_at_its_depth = clause.rev().find(|row| depth_of(lines[*row]) == depth)?;
+    if !lines[last_at_its_depth].trim_end().ends_with('{') || begins_a_further_clause(lines[next]) {
+        return None;
+    }
+    let mut rows =
+        (next..lines.len()).take(MAX_ROWS_TO_A_BRACE).filter(|row| depth_of(lines[*row]) == depth);
+    let first_with_a_brace = rows.find(|row| lines[*row].contains(['{', '}']))?;
+    (lines[first_with_a_brace].trim() == "}").then_some(first_with_a_brace)
 }
 
 fn next_with_text(lines: &[&str], first: usize) -> Option<usize> {

@@ -38,7 +38,7 @@ pub fn around(path: &str, lines: &[&str], row: usize) -> Vec<Section> {
 
 /// The sections of the file at `path` that a title begins, from the top.
 pub fn titled(path: &str, lines: &[&str]) -> Vec<Section> {
-    let titles: Vec<usize> = (0..lines.len()).filter(|row| is_a_title(path, lines[*row])).collect();
+    let titles: Vec<usize> = titles(path, lines).into_iter().map(|(row, _)| row).collect();
     let first_document = is_yaml(path).then_some(0).filter(|_| titles.first() > Some(&0));
     let starts: Vec<usize> = first_document.into_iter().chain(titles).collect();
     let ends = starts.iter().skip(1).copied().chain([lines.len()]);
@@ -61,16 +61,17 @@ pub fn unindented_whole(path: &str, lines: &[&str], rows: Range<usize>) -> Range
     if rows.is_empty() {
         return rows;
     }
-    let mut sections = titled(path, lines).into_iter().map(|section| section.rows);
-    if let Some(mut section) =
-        sections.find(|it| it.start == rows.start && is_a_title(path, lines[it.start]))
-    {
+    let titles = titles(path, lines);
+    if let Some(own) = titles.iter().position(|(row, _)| *row == rows.start) {
+        let next = titles[own + 1..].iter().find(|(_, level)| *level <= titles[own].1);
+        let mut section = rows.start..next.map_or(lines.len(), |(row, _)| *row);
         let last = section.rfind(|row| indentation(lines[*row]).is_some());
         return rows.start..rows.end.max(last.map_or(0, |last| last + 1));
     }
     let goes_on_from_above = |row: &usize| {
         let [above, line] = [row - 1, *row].map(|row| lines[row].trim());
-        let is_one_statement = path.ends_with(".sql") && !above.ends_with(';');
+        let is_one_statement =
+            path.ends_with(".sql") && !code::without_comment(above).trim_end().ends_with(';');
         let is_one_paragraph = is_markdown(path)
             && !above.starts_with('#')
             && !above.starts_with("```")
@@ -107,18 +108,39 @@ fn is_yaml(path: &str) -> bool {
     path.ends_with(".yaml") || path.ends_with(".yml")
 }
 
-/// Whether a line is a `[table]`, a heading of markdown, a Dockerfile's `FROM`, or the start of a
-/// document in YAML.
-fn is_a_title(path: &str, line: &str) -> bool {
-    if is_yaml(path) {
-        line.trim_end() == "---"
+/// The row and the level of each title. A `#` in a block of code begins a comment, and no title.
+fn titles(path: &str, lines: &[&str]) -> Vec<(usize, usize)> {
+    let mut is_in_code = false;
+    let title = |row: usize| {
+        is_in_code ^= is_markdown(path) && lines[row].trim_start().starts_with("```");
+        Some((row, title_level(path, lines, row).filter(|_| !is_in_code)?))
+    };
+    (0..lines.len()).filter_map(title).collect()
+}
+
+/// The level, from 1 for the outermost, of a document's heading, a `[table]`, a Dockerfile's `FROM`, or
+/// the start of a document in YAML.
+fn title_level(path: &str, lines: &[&str], row: usize) -> Option<usize> {
+    let line = lines[row].trim_end();
+    let leading = |mark: char| line.len() - line.trim_start_matches(mark).len();
+    let level = if is_yaml(path) {
+        usize::from(line == "---")
     } else if is_markdown(path) {
-        line.starts_with('#')
+        leading('#')
+    } else if path.ends_with(".adoc") {
+        leading('=')
+    } else if path.ends_with(".tex") {
+        let commands = ["\\chapter", "\\section", "\\subsection", "\\subsubsection"];
+        commands.iter().position(|command| line.starts_with(command))? + 1
+    } else if path.ends_with(".rst") {
+        let below = lines.get(row + 1).filter(|_| has_words(line))?;
+        ["===", "---", "~~~"].iter().position(|underline| below.starts_with(underline))? + 1
     } else if path.contains("Dockerfile") {
-        line.starts_with("FROM ")
+        usize::from(line.starts_with("FROM "))
     } else {
-        line.starts_with('[') && line.trim_end().ends_with(']')
-    }
+        usize::from(line.starts_with('[') && line.ends_with(']'))
+    };
+    (level > 0).then_some(level)
 }
 
 /// The row with the `name` of a YAML document, if that has a `kind` too.
@@ -137,7 +159,7 @@ fn titled_section(path: &str, lines: &[&str], row: usize) -> Option<Section> {
     if section.label == row && !is_yaml(path) {
         section.label = section.rows.start;
     }
-    (section.label != row && !is_a_title(path, lines[row])).then_some(section)
+    (section.label != row && (row > section.rows.start || is_yaml(path))).then_some(section)
 }
 
 /// The block that the line at `opening` begins. `None` if nothing names it.

@@ -646,6 +646,32 @@ fn a_thread_follows_a_function_that_is_moved_and_corrected_at_once_and_is_in_dou
 }
 
 #[test]
+fn a_thread_on_a_deleted_function_sees_it_restored_and_no_edit_of_its_neighbor() {
+    let module = |names: &[&str]| {
+        let function = |name: &&str| format!("def {name}():\n    run('{name}')\n");
+        names.iter().map(function).collect::<Vec<_>>().join("\n\n")
+    };
+    let world = World::new();
+    world.repo.commit(&[("t.py", &module(&["a", "b", "c"]))]);
+    world.repo.write("t.py", module(&["a", "c"]));
+    let mut daemon = world.serve_work();
+    daemon.ask("GetPR");
+    daemon.call(
+        "AddComment",
+        json!({"Filename": "t.py", "Line": 6, "Side": "LEFT", "Body": "Keep."}),
+    );
+    daemon.submit("REQUEST_CHANGES");
+    for (text, expected) in [
+        (module(&["a", "c"]).replace("'c'", "'d'"), json!([4, false])),
+        (module(&["a", "b", "c"]), json!([6, true])),
+        (module(&["a", "c", "b"]), json!([10, true])),
+    ] {
+        world.repo.write("t.py", &text);
+        assert_eq!(fields(&world.open_threads()[0], "line code_changed"), expected, "{text}");
+    }
+}
+
+#[test]
 fn a_claim_on_code_that_has_only_moved_says_so() {
     let (world, _daemon) = after_a_round();
     let (mean, first) = STATS.split_once("\n\n\n").unwrap();

@@ -215,6 +215,20 @@ fn a_title_is_of_its_section_and_a_line_of_its_statement_or_paragraph() {
     for (path, then, inside, outside) in [
         ("a.toml", "[db]\nhost = 'a'\n\n[web]\nport = 1\n", "host", "port"),
         ("a.md", "## Install\n\nRun it.\n\n## Use\n\nCall it.\n", "Run", "Call"),
+        (
+            "a.md",
+            "## Install\n```\n# get it\n```\n### Linux\nRun it.\n## Use\nCall it.\n",
+            "Run",
+            "Call",
+        ),
+        ("a.rst", "Install\n=======\n\nRun it.\n\nUse\n===\n\nCall it.\n", "Run", "Call"),
+        ("a.py", "@route('/a')\ndef a():\n    pay()\n\n\ndef b():\n    rest()\n", "pay", "rest"),
+        (
+            "a.c",
+            "int a()\n{\n  get();\nout:\n  free();\n}\nint b()\n{\n  rest();\n}\n",
+            "free",
+            "rest",
+        ),
         ("a.md", "It takes a\nminute.\n- An item\n", "minute", "item"),
         ("a.sql", "DELETE FROM users\nWHERE old;\nVACUUM;\n", "old", "VACUUM"),
     ] {

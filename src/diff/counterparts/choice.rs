@@ -65,7 +65,7 @@ impl<'a> Scope<'a> {
         let (start, start_now) = above.unwrap_or((old.rows.start, new.rows.start));
         let (end, end_now) = below.unwrap_or((old.rows.end, new.rows.end));
         let shifted = |row: usize| row - start + start_now;
-        old.text.has_the_lines_of(start..end, new.text, start_now..end_now).then(|| Block {
+        self.is_verbatim(&(start..end), &(start_now..end_now)).then(|| Block {
             rows: shifted(block.rows.start)..shifted(block.rows.end),
             heading: shifted(block.heading),
             extent: block.extent,

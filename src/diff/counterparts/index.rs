@@ -111,16 +111,6 @@ impl<'a> IndexedText<'a> {
         start..end
     }
 
-    /// Whether `rows` are `other_rows` of `other`, apart from their indentation.
-    pub fn has_the_lines_of(
-        &self,
-        rows: Range<usize>,
-        other: &Self,
-        other_rows: Range<usize>,
-    ) -> bool {
-        rows.map(|row| self.line_word(row)).eq(other_rows.map(|row| other.line_word(row)))
-    }
-
     /// How much the line at `row` has of the names and the form of one of `other`, whatever their weight.
     pub fn kinship(&self, row: usize, other: &Self, other_row: usize) -> f64 {
         let names = self.names_at(row);

@@ -17,8 +17,8 @@ pub struct PossibleMove {
 }
 
 impl Scope<'_> {
-    /// Where `block` is in here, if that is outside `inner`. Only within its function may it have been
-    /// edited on the way.
+    /// Where `block` is in here, if that is outside `inner`. It may have been edited on the way
+    /// only within its function, or if the names that it alone had have gone with it.
     pub fn move_out_of(
         &self,
         inner: &Self,
@@ -32,7 +32,13 @@ impl Scope<'_> {
             rows.filter(|row| !inner.rows.contains(row)).count()
         };
         let has_a_new_copy = copies_outside(new, &inner.new) > copies_outside(old, &inner.old);
-        let may_be_edited = is_in_its_function && old.is_distinct(&block.rows);
+        let rarest = WeightedWords::rarest_names(old, &block.rows);
+        let has_left = |name: Word| {
+            old.rows_with(name).len() == 1 && new.rows_with(name).len() == 1 && !inner.new.has(name)
+        };
+        let has_taken_its_names = rarest.words().next().is_some() && rarest.words().all(has_left);
+        let may_be_edited =
+            has_taken_its_names || is_in_its_function && old.is_distinct(&block.rows);
         if !has_a_new_copy && !may_be_edited {
             return None;
         }
@@ -44,12 +50,10 @@ impl Scope<'_> {
             _ => self.choose(block, commented)?,
         };
         let found = new.text.excerpt(choice.block.rows.clone());
-        let is_verbatim =
-            old.text.has_the_lines_of(block.rows.clone(), new.text, found.rows.clone());
+        let is_verbatim = self.is_verbatim(&block.rows, &found.rows);
         if overlap(&found.rows, &inner.new.rows) || !is_verbatim && !may_be_edited {
             return None;
         }
-        let rarest = WeightedWords::rarest_names(old, &block.rows);
         let names = rarest.words().filter(|name| found.has(*name)).collect();
         Some(PossibleMove { choice, is_in_its_function, names })
     }

@@ -40,6 +40,7 @@ const SURELY_IN_PLACE: f64 = 0.7;
 /// word of the old one, or stand beside one of a neighbour's.
 const SMALL_SCOPE_ROWS: usize = 100;
 
+/// The number of a block's lines, from its top, that are looked for in a rival.
 const MAX_OWN_LINES: usize = 20;
 
 pub struct Ranking<'a> {

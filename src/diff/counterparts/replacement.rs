@@ -27,6 +27,14 @@ impl<'a> Scope<'a> {
         if !old.text.without_blank_ends(range.clone()).is_empty() {
             lines = new.text.without_blank_ends(lines);
         }
+        // A diff may put new code on either side of the blank lines around a gap.
+        if range.is_empty() && old.text.without_blank_ends(old.rows.clone()).is_empty() {
+            lines = new.text.without_blank_ends(new.rows.clone());
+            if lines.is_empty() {
+                let start = new.rows.end.min(new.rows.start + within.start);
+                lines = start..start;
+            }
+        }
         let lines = self.without_other_code(lines, new, lost);
         let is_in_doubt = !keeps_its_order || self.may_be_other_code(&lines, &gap, range, lost);
         Replacement { lines, is_in_doubt }

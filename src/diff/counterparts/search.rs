@@ -139,9 +139,7 @@ impl<'a> Search<'a> {
                 return replacement;
             }
         };
-        let Scope { old, new } = &self.scope;
-        let is_verbatim =
-            old.text.has_the_lines_of(block.rows.clone(), new.text, choice.block.rows.clone());
+        let is_verbatim = self.scope.is_verbatim(&block.rows, &choice.block.rows);
         let is_only_unwrapped = self.keeps_its_blocks && is_verbatim;
         let may_be_in_a_sibling = self.lost.is_some() && !is_only_unwrapped
             || self.has_a_renamed_block && !is_verbatim
@@ -193,9 +191,8 @@ impl<'a> Search<'a> {
 
     fn replacement(&self, range: &Range<usize>) -> Counterpart {
         let found = self.scope.replacement(range, self.lost.as_ref().unwrap_or(range));
-        let Scope { old, new } = &self.scope;
-        let has_its_text = old.text.has_the_lines_of(range.clone(), new.text, found.lines.clone());
-        let is_blank = old.text.without_blank_ends(range.clone()).is_empty();
+        let has_its_text = self.scope.is_verbatim(range, &found.lines);
+        let is_blank = self.scope.old.text.without_blank_ends(range.clone()).is_empty();
         let may_be_a_twin = (self.lost.is_some() || has_its_text && !is_blank)
             && !found.lines.is_empty()
             && self.has_a_twin(range);
@@ -208,15 +205,13 @@ impl<'a> Search<'a> {
 
     /// What `block` has become in the scope or, if it has been moved out of that, in one around it.
     fn choose(&self, block: &Block) -> Result<Choice, NotFound> {
-        let Scope { old, new } = &self.scope;
+        let new = &self.scope.new;
         // In a block that is gone, nothing tells a repeated line from the same line of a sibling.
         let can_be_told = self.lost.is_none()
             || !self.has_a_twin(&block.rows)
             || self.scope.undisturbed(block).is_some();
         let inside = can_be_told.then(|| self.scope.choose(block, &self.commented)).flatten();
-        let is_verbatim = |choice: &Choice| {
-            old.text.has_the_lines_of(block.rows.clone(), new.text, choice.block.rows.clone())
-        };
+        let is_verbatim = |choice: &Choice| self.scope.is_verbatim(&block.rows, &choice.block.rows);
         let moved =
             if inside.as_ref().is_some_and(is_verbatim) { None } else { self.move_of(block) };
         let Some(moved) = moved else { return inside.ok_or(NotFound { has_a_rival: false }) };
@@ -270,8 +265,7 @@ impl<'a> Search<'a> {
         }
         let body = |block: &Block| block.heading + 1..block.rows.end;
         heading_now.map(heading_name) == Some(heading_name(heading))
-            || found
-                .is_some_and(|found| old.text.has_the_lines_of(body(block), new.text, body(found)))
+            || found.is_some_and(|found| self.scope.is_verbatim(&body(block), &body(found)))
     }
 
     fn is_a_branch(&self, block: &Block) -> bool {

@@ -15,6 +15,7 @@ use crate::text;
 /// The most lines that are given as the code that replaced a thread's.
 const MAX_LINES_NOW: usize = 40;
 
+/// The number of files, the last read, whose threads need not be placed again.
 const PLACED_FILES_KEPT: NonZeroUsize = NonZeroUsize::new(200).unwrap();
 
 /// The threads that were written on one version of one file, and that file then and now.
@@ -91,7 +92,14 @@ impl CommentedFile {
             .collect();
         let code_of = |(thread, tracked): (&RoundThread, TrackedLines)| match &thread.origin.lines {
             Some(lines_then) if self.text_then.is_some() && text_now.is_some() => {
-                CodeNow::of_lines(&then, lines_then, &now, tracked)
+                // A thread on deleted lines stands by them if they are back, wherever that is.
+                let rows = thread.origin.code.lines().filter(|row| !row.starts_with('\\'));
+                let deleted: Option<Vec<&str>> = rows.map(|row| row.strip_prefix('-')).collect();
+                let restored = deleted
+                    .filter(|_| tracked.lines.is_empty())
+                    .and_then(|deleted| now.rows_of_restored(&deleted, &then));
+                let lines = restored.unwrap_or(tracked.lines);
+                CodeNow::of_lines(&then, lines_then, &now, TrackedLines { lines, ..tracked })
             }
             _ => CodeNow {
                 digest: self.now.as_ref().map(|file| file.blob.clone()).unwrap_or_default(),
