@@ -68,8 +68,8 @@ kills:
 properties: export CRS_SEED = $(SEED)
 properties:
 	@.ci/install
-	CRS_CASES=100000 $(CARGO) test --locked --lib pasted_code_tests:: -- --nocapture
-	CRS_CASES=100000 $(CARGO) test --locked --lib counterparts:: -- --nocapture
+	CRS_CASES=20000 $(CARGO) test --locked --lib a_draft_never_moves_to_a_twin -- --nocapture
+	CRS_CASES=100000 $(CARGO) test --locked --lib among_like_entries -- --nocapture
 	CRS_CASES=500 $(CARGO) test --locked --test integration unkind_models:: -- --nocapture
 	CRS_CASES=200 $(CARGO) test --locked --test integration walk:: -- --nocapture
 

@@ -52,14 +52,21 @@ impl<'a> OutlinedText<'a> {
         text::from_lines(self.lines.get(range.clone()).unwrap_or_default())
     }
 
-    /// The rows of `wanted`, if this has those lines just once and `earlier` has them nowhere.
-    pub fn rows_of_restored(&self, wanted: &[&str], earlier: &Self) -> Option<Range<usize>> {
-        let starts_in = |version: &Self| -> Vec<usize> {
-            let runs = version.lines.windows(wanted.len().max(1)).enumerate();
-            runs.filter(|(_, run)| *run == wanted).map(|(start, _)| start).collect()
-        };
-        let [start] = starts_in(self)[..] else { return None };
-        starts_in(earlier).is_empty().then(|| start..start + wanted.len())
+    /// Each place of `wanted` among these lines.
+    pub fn places_of(&self, wanted: &[&str]) -> Vec<Range<usize>> {
+        let runs = self.lines.windows(wanted.len().max(1)).enumerate();
+        runs.filter(|(_, run)| *run == wanted)
+            .map(|(start, _)| start..start + wanted.len())
+            .collect()
+    }
+
+    /// The definition around `range`, and the lines up to the next blank one on each side of it.
+    pub fn paragraph_around(&self, range: &Range<usize>) -> String {
+        let Range { start, end } = self.surroundings(range);
+        let has_text =
+            |row: &usize| self.lines.get(*row).is_some_and(|line| !line.trim().is_empty());
+        let above = (0..start).rev().take_while(has_text).count();
+        self.text_of(&(start - above..end + (end..self.lines.len()).take_while(has_text).count()))
     }
 
     /// The end of each line in `range`, which nothing else here takes into account.
@@ -227,12 +234,10 @@ impl<'a> OutlinedText<'a> {
         let block = definition.unwrap_or_else(|| {
             sections::unindented_whole(self.path, &self.lines, self.named_block_around(range))
         });
-        if block.is_empty() {
+        if block.is_empty() || block.start >= self.lines.len() {
             return block;
         }
-        let belongs_to_it = |line: &&&str| line.trim_start().starts_with(['#', '@', '/', '*']);
-        let above = self.lines.get(..block.start).unwrap_or_default();
-        block.start - above.iter().rev().take_while(belongs_to_it).count()..block.end
+        blocks::start_of_preamble(&self.lines, block.start)..block.end
     }
 
     /// The innermost statement around `range` that is no branch or loop, or else the outermost.
@@ -250,7 +255,8 @@ impl<'a> OutlinedText<'a> {
             let heading = self.lines[block.heading].trim_start_matches([' ', '\t', '}']);
             !code::opens_control_flow(heading)
         };
-        let found = around.clone().rfind(is_named).or(around.next());
+        let decorated = around.clone().find(|block| range.start < block.heading);
+        let found = decorated.or(around.clone().rfind(is_named)).or(around.next());
         found.map_or(range.clone(), |block| block.rows.clone())
     }
 

@@ -16,8 +16,8 @@ const CLOSING_WORDS: WordList = WordList("end fi done esac");
 /// The most blank lines and comments in a row that a block goes on after.
 const MAX_ASIDE_LINES: usize = 50;
 
-/// How far below a line at the margin the brace that closes its block is looked for.
-const MAX_ROWS_TO_A_BRACE: usize = 200;
+/// How far the other one of a pair of brackets is looked for.
+const MAX_ROWS_TO_A_BRACKET: usize = 200;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Block {
@@ -83,14 +83,37 @@ fn headed_by(lines: &[&str], row: usize) -> Vec<(Range<usize>, Extent)> {
     {
         end = end_of_clause(lines, next);
     }
-    let is_about_it = |line: &&&str| depth_of(line) >= depth && is_a_preamble(line);
-    let preamble = lines[..row].iter().rev().take_while(is_about_it).count();
     vec![
-        (row - preamble..end, Extent::Whole),
+        (start_of_preamble(lines, row)..end, Extent::Whole),
         (row..end, Extent::Whole),
         (clause, Extent::FirstClause),
         (line, Extent::FirstLine),
     ]
+}
+
+/// The first row of the comments, decorators and attributes right above `heading`, or else `heading`.
+pub fn start_of_preamble(lines: &[&str], heading: usize) -> usize {
+    let depth = lines.get(heading).and_then(|line| depth_of(line));
+    let mut start = heading;
+    while let Some(above) = start.checked_sub(1).filter(|above| depth_of(lines[*above]) >= depth) {
+        // A formatter may have wrapped a decorator, whose last line then only closes it.
+        let is_wrapped = lines[above].trim_start().starts_with([')', '}']);
+        let mut rows_above = (0..above).rev().take(MAX_ROWS_TO_A_BRACKET);
+        let opening = if is_wrapped {
+            let opening =
+                rows_above.find(|row| depth_of(lines[*row]).is_some_and(|it| Some(it) <= depth));
+            opening.filter(|row| {
+                ["@", "#["].iter().any(|mark| lines[*row].trim_start().starts_with(mark))
+            })
+        } else {
+            Some(above)
+        };
+        match opening.filter(|opening| is_a_preamble(lines[*opening])) {
+            Some(opening) => start = opening,
+            None => break,
+        }
+    }
+    start
 }
 
 /// The row after the last one that is indented below `heading`, or that closes it.
@@ -120,14 +143,16 @@ fn end_of_clause(lines: &[&str], heading: usize) -> usize {
 /// label, or a line of a long string, may stand at the margin before that.
 fn row_of_the_missing_brace(lines: &[&str], clause: Range<usize>, next: usize) -> Option<usize> {
     let depth = depth_of(lines[clause.start]);
-    let last_at_its_depth = clause.rev().find(|row| depth_of(lines[*row]) == depth)?;
+    let last_at_its_depth =
+        clause.rev().find(|row| depth_of(lines[*row]) == depth && !lines[*row].starts_with('#'))?;
     if !lines[last_at_its_depth].trim_end().ends_with('{') || begins_a_further_clause(lines[next]) {
         return None;
     }
-    let mut rows =
-        (next..lines.len()).take(MAX_ROWS_TO_A_BRACE).filter(|row| depth_of(lines[*row]) == depth);
+    let mut rows = (next..lines.len())
+        .take(MAX_ROWS_TO_A_BRACKET)
+        .filter(|row| depth_of(lines[*row]) == depth);
     let first_with_a_brace = rows.find(|row| lines[*row].contains(['{', '}']))?;
-    (lines[first_with_a_brace].trim() == "}").then_some(first_with_a_brace)
+    ["}", "};"].contains(&lines[first_with_a_brace].trim()).then_some(first_with_a_brace)
 }
 
 fn next_with_text(lines: &[&str], first: usize) -> Option<usize> {
@@ -159,7 +184,11 @@ fn is_a_preamble(line: &str) -> bool {
     let line = line.trim();
     code::comment_text(line).is_some()
         || line.starts_with("#[")
-        || line.starts_with('@') && !line.ends_with('{') && !line.contains(" = ")
+        || line.starts_with("*/")
+        || line == "*"
+        || line.starts_with('@')
+            && !line.ends_with(" {")
+            && !line.split('(').next().is_some_and(|name| name.contains(" = "))
 }
 
 /// A line's indentation. YAML lets an item of a list stand right below its key, and it is still inside.

@@ -672,6 +672,16 @@ fn a_thread_on_a_deleted_function_sees_it_restored_and_no_edit_of_its_neighbor()
 }
 
 #[test]
+fn a_claim_with_a_change_right_beside_its_lines_says_so() {
+    let world = World::with_work();
+    world.repo.write("a.hs", "mean :: [Int] -> Int\nmean xs = 0\n");
+    world.serve_work().hand_back("a.hs", &[1]);
+    world.repo.write("a.hs", "mean :: [Int] -> Int\nmean xs = sum xs\n");
+    claim_all(&world);
+    assert_holds(&world.open_threads()[0]["remarks"][0], "Lines right beside them have changed");
+}
+
+#[test]
 fn a_claim_on_code_that_has_only_moved_says_so() {
     let (world, _daemon) = after_a_round();
     let (mean, first) = STATS.split_once("\n\n\n").unwrap();

@@ -229,12 +229,26 @@ fn a_title_is_of_its_section_and_a_line_of_its_statement_or_paragraph() {
             "free",
             "rest",
         ),
+        (
+            "a.py",
+            "@cases(\n    [1],\n)\ndef a():\n    pay()\n\n\ndef b():\n    rest()\n",
+            "pay",
+            "rest",
+        ),
+        ("a.hpp", "class A {\npublic:\n  pay();\n};\nvoid rest();\n", "pay", "rest"),
         ("a.md", "It takes a\nminute.\n- An item\n", "minute", "item"),
         ("a.sql", "DELETE FROM users\nWHERE old;\nVACUUM;\n", "old", "VACUUM"),
     ] {
         assert_eq!(track(path, then, 1, &then.replace(inside, "other")), (1, true), "{then}");
         assert_eq!(track(path, then, 1, &then.replace(outside, "other")), (1, false), "{then}");
     }
+}
+
+#[test]
+fn a_wrapped_decorator_is_part_of_its_function() {
+    let then = "def a():\n    call(\n    )\n@cases(\n    [1],\n)\ndef b(n):\n    pay(n)\n";
+    assert_eq!(track("a.py", then, 8, &then.replace("[1]", "[1, 2]")), (8, true));
+    assert_eq!(track("a.py", then, 8, &then.replace("call", "other")), (8, false));
 }
 
 #[test]

@@ -34,7 +34,10 @@ impl Scope<'_> {
         let has_a_new_copy = copies_outside(new, &inner.new) > copies_outside(old, &inner.old);
         let rarest = WeightedWords::rarest_names(old, &block.rows);
         let has_left = |name: Word| {
-            old.rows_with(name).len() == 1 && new.rows_with(name).len() == 1 && !inner.new.has(name)
+            let &[row] = new.rows_with(name) else { return false };
+            old.rows_with(name).len() == 1
+                && !inner.new.rows.contains(&row)
+                && old.text.is_of_the_kind_of(block.heading, new.text, row)
         };
         let has_taken_its_names = rarest.words().next().is_some() && rarest.words().all(has_left);
         let may_be_edited =
@@ -42,10 +45,18 @@ impl Scope<'_> {
         if !has_a_new_copy && !may_be_edited {
             return None;
         }
-        let choice = match new.rows_with_line(old.text, block.heading) {
+        let telling_name = rarest.words().next().filter(|_| has_taken_its_names);
+        let rows = telling_name
+            .map_or(new.rows_with_line(old.text, block.heading), |name| new.rows_with(name));
+        let choice = match rows {
             &[row] if block.rows.len() == 1 && old.is_distinct(&block.rows) => {
+                let own = block.heading;
                 let block = Block { rows: row..row + 1, heading: row, extent: block.extent };
-                Choice { block, is_in_doubt: false, is_evident: true }
+                Choice {
+                    is_in_doubt: old.text.line_word(own) != new.text.line_word(row),
+                    block,
+                    is_evident: true,
+                }
             }
             _ => self.choose(block, commented)?,
         };

@@ -258,6 +258,9 @@ impl PlacingContext {
         let since = if changed_since_the_round { "your reply" } else { "your comment" };
         let caveat = if self.leaves_changes_out {
             " That is in the commits: there are uncommitted changes too, which this range leaves out."
+        } else if code.has_a_change_beside_it && !changed_since_the_round {
+            // Without a parser for the language, those lines may belong to the definition after all.
+            " Lines right beside them have changed, which may be what it means."
         } else {
             ""
         };

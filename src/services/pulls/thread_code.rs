@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::moved_code::FileSuccession;
 use crate::code_graph::{OutlinedText, TrackedLines};
 use crate::git::FileAtCommit;
-use crate::pull::rounds::RoundThread;
+use crate::pull::rounds::{RoundThread, ThreadOrigin};
 use crate::text;
 
 /// The most lines that are given as the code that replaced a thread's.
@@ -41,6 +41,8 @@ pub struct CodeNow {
     pub has_same_words: bool,
     /// Whether that code is the same, and stands in another order with the rest of its file.
     pub has_only_moved: bool,
+    /// Whether lines that no blank one parts from that code have changed.
+    pub has_a_change_beside_it: bool,
     /// Whether these may be lines that only look like the thread's.
     pub is_place_in_doubt: bool,
 }
@@ -92,14 +94,8 @@ impl CommentedFile {
             .collect();
         let code_of = |(thread, tracked): (&RoundThread, TrackedLines)| match &thread.origin.lines {
             Some(lines_then) if self.text_then.is_some() && text_now.is_some() => {
-                // A thread on deleted lines stands by them if they are back, wherever that is.
-                let rows = thread.origin.code.lines().filter(|row| !row.starts_with('\\'));
-                let deleted: Option<Vec<&str>> = rows.map(|row| row.strip_prefix('-')).collect();
-                let restored = deleted
-                    .filter(|_| tracked.lines.is_empty())
-                    .and_then(|deleted| now.rows_of_restored(&deleted, &then));
-                let lines = restored.unwrap_or(tracked.lines);
-                CodeNow::of_lines(&then, lines_then, &now, TrackedLines { lines, ..tracked })
+                let tracked = among_restored_lines(&thread.origin, [&then, &now], tracked);
+                CodeNow::of_lines(&then, lines_then, &now, tracked)
             }
             _ => CodeNow {
                 digest: self.now.as_ref().map(|file| file.blob.clone()).unwrap_or_default(),
@@ -139,10 +135,30 @@ impl CodeNow {
             has_same_words: then.has_the_code_of(lines_then, now, &lines),
             has_only_moved: digest == digest_then
                 && then.has_changed_places(lines_then, now, &lines),
+            has_a_change_beside_it: then.paragraph_around(lines_then)
+                != now.paragraph_around(&lines),
             is_place_in_doubt: tracked.is_in_doubt,
             digest,
             digest_then,
             lines: (now.line_count() > 0).then_some(lines),
         }
     }
+}
+
+/// `tracked`, unless the thread is on deleted lines that have come back somewhere else.
+fn among_restored_lines(
+    origin: &ThreadOrigin,
+    versions: [&OutlinedText<'_>; 2],
+    tracked: TrackedLines,
+) -> TrackedLines {
+    let rows = origin.code.lines().filter(|row| !row.starts_with('\\'));
+    let deleted: Option<Vec<&str>> = rows.map(|row| row.strip_prefix('-')).collect();
+    let Some(deleted) = deleted else { return tracked };
+    let [then, now] = versions.map(|version| version.places_of(&deleted));
+    if now.len() <= then.len() || now.iter().any(|place| tracked.lines.contains(&place.start)) {
+        return tracked;
+    }
+    // They may have been restored there, or be new code with the same text.
+    let lines = if let [only] = &now[..] { only.clone() } else { tracked.lines };
+    TrackedLines { lines, is_certain: false, is_in_doubt: true }
 }
