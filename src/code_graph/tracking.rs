@@ -15,7 +15,8 @@ use super::language::SourceLanguage;
 use super::outline::FileOutline;
 use crate::diff::{Counterpart, Counterparts, hunks_between};
 use crate::text::blocks::{self, Block};
-use crate::text::{self, code, sections};
+use crate::text::sections::{self, indentation};
+use crate::text::{self, code};
 
 /// One version of a file. It is parsed only if a question needs that.
 pub struct OutlinedText<'a> {
@@ -251,9 +252,16 @@ impl<'a> OutlinedText<'a> {
         };
         let statements = self.statements.get_or_init(|| blocks::statements(&self.lines));
         let mut around = statements.iter().filter(holds_it);
+        // Among braces, a label such as `public:` or the end of a here-document begins no definition.
+        let has_braces = |block: &Block| {
+            let depth = indentation(self.lines[block.heading]);
+            let mut lines = self.lines[block.heading..block.rows.end].iter();
+            lines.any(|line| indentation(line) == depth && line.trim_end().ends_with('{'))
+        };
+        let is_among_braces = around.clone().any(has_braces);
         let is_named = |block: &&Block| {
             let heading = self.lines[block.heading].trim_start_matches([' ', '\t', '}']);
-            !code::opens_control_flow(heading)
+            !code::opens_control_flow(heading) && (has_braces(block) || !is_among_braces)
         };
         let decorated = around.clone().find(|block| range.start < block.heading);
         let found = decorated.or(around.clone().rfind(is_named)).or(around.next());

@@ -678,7 +678,7 @@ fn a_claim_with_a_change_right_beside_its_lines_says_so() {
     world.serve_work().hand_back("a.hs", &[1]);
     world.repo.write("a.hs", "mean :: [Int] -> Int\nmean xs = sum xs\n");
     claim_all(&world);
-    assert_holds(&world.open_threads()[0]["remarks"][0], "Lines right beside them have changed");
+    assert_holds(&world.open_threads()[0]["remarks"][0], "Lines near them have changed");
 }
 
 #[test]

@@ -245,6 +245,17 @@ fn a_title_is_of_its_section_and_a_line_of_its_statement_or_paragraph() {
 }
 
 #[test]
+fn a_label_or_a_here_document_divides_no_definition() {
+    for (path, then) in [
+        ("a.c", "int a()\n{\n  int first;\nout:\n  return 1;\n}\n"),
+        ("a.hpp", "class A {\npublic:\n  first();\nprivate:\n  char* p;\n};\n"),
+        ("a.sh", "a() {\n  first <<EOF\ntext\nEOF\n  last\n}\n"),
+    ] {
+        assert_eq!(track(path, then, 5, &then.replace("first", "other")), (5, true), "{path}");
+    }
+}
+
+#[test]
 fn a_wrapped_decorator_is_part_of_its_function() {
     let then = "def a():\n    call(\n    )\n@cases(\n    [1],\n)\ndef b(n):\n    pay(n)\n";
     assert_eq!(track("a.py", then, 8, &then.replace("[1]", "[1, 2]")), (8, true));

@@ -3,7 +3,7 @@
 //! own words lead to the wrong step.
 
 use super::Scope;
-use super::index::overlap;
+use super::index::{WordKind, overlap};
 use super::ranking::Ranking;
 use crate::text::blocks::{Block, Extent};
 
@@ -36,7 +36,7 @@ impl<'a> Scope<'a> {
             && old.text.kinship(start, new.text, above_found)
                 > old.text.kinship(start, old.text, block.heading);
         if !is_a_step {
-            return None;
+            return self.stands_before_its_step(block, start, found).then_some(found);
         }
         let end_below = |start_now: usize| {
             let end = new.text.excerpt(start_now + 1..new.rows.end).blocks().next()?;
@@ -55,6 +55,17 @@ impl<'a> Scope<'a> {
             return None;
         }
         Some(end.filter(|end| is_surely_its_step && is_of_its_kind(end)).unwrap_or(found))
+    }
+
+    /// Whether `block` has no name of its own, as an error check has not, and the line at `start` that
+    /// it followed is now below `found`.
+    fn stands_before_its_step(&self, block: &Block, start: usize, found: &Block) -> bool {
+        let is_nameless =
+            self.old.text.words_in(&block.rows).all(|word| word.kind != WordKind::Name);
+        let is_below = |start_now| matches!(start_now, StepStart::At(row) if row >= found.rows.end);
+        block.rows.len() <= MAX_END_ROWS
+            && is_nameless
+            && is_below(self.step_start(start, found.heading))
     }
 
     fn step_start(&self, start: usize, above_found: usize) -> StepStart {

@@ -150,3 +150,16 @@ fn an_entry_that_has_gone_to_another_list_leaves_its_place_in_doubt() {
     let found = find("p.json", &package("jest", ""), &(2..3), &new);
     assert!(found.lines == (6..7) || found.is_in_doubt, "{found:?}");
 }
+
+#[test]
+fn an_error_check_is_not_taken_for_a_new_one_above_its_call_without_doubt() {
+    let check = "\tif err != nil {\n\t\treturn nil, err\n\t}\n";
+    let load = |rest: &str| {
+        format!("func load() {{\n\tbody, _ := io.ReadAll(r)\n{rest}\treturn user, nil\n}}\n")
+    };
+    let old = load(&format!("\terr := json.Unmarshal(body, &user)\n{check}"));
+    let folded =
+        "\tif err := json.Unmarshal(body, &user); err != nil {\n\t\treturn nil, wrap(err)\n\t}\n";
+    let found = find("a.go", &old, &(4..5), &load(&format!("{check}{folded}")));
+    assert!(found.lines == (6..7) || found.is_in_doubt, "{found:?}");
+}

@@ -260,7 +260,7 @@ impl PlacingContext {
             " That is in the commits: there are uncommitted changes too, which this range leaves out."
         } else if code.has_a_change_beside_it && !changed_since_the_round {
             // Without a parser for the language, those lines may belong to the definition after all.
-            " Lines right beside them have changed, which may be what it means."
+            " Lines near them have changed, which may be what it means."
         } else {
             ""
         };
