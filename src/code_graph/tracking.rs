@@ -61,6 +61,15 @@ impl<'a> OutlinedText<'a> {
             .collect()
     }
 
+    pub fn has_the_lines_of(&self, other: &Self) -> bool {
+        self.lines == other.lines
+    }
+
+    /// Whether a parser knows where the definitions of this text begin and end.
+    pub fn is_parsed(&self) -> bool {
+        self.outline().is_some()
+    }
+
     /// The definition around `range`, and the lines up to the next blank one on each side of it.
     pub fn paragraph_around(&self, range: &Range<usize>) -> String {
         let Range { start, end } = self.surroundings(range);
@@ -174,7 +183,7 @@ impl<'a> OutlinedText<'a> {
     pub fn track(&self, ranges: &[Range<usize>], later: &Self) -> Vec<TrackedLines> {
         let counterparts =
             LazyCell::new(|| Counterparts::new(self.path, self.lines.clone(), later.lines.clone()));
-        let is_unchanged = self.lines == later.lines;
+        let is_unchanged = self.has_the_lines_of(later);
         let track = |range: &Range<usize>| {
             let range = range.start.min(self.lines.len())..range.end.min(self.lines.len());
             if is_unchanged {

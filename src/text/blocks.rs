@@ -181,8 +181,12 @@ fn begins_a_further_clause(line: &str) -> bool {
 
 /// Whether a line is a comment, a decorator or an attribute.
 fn is_a_preamble(line: &str) -> bool {
+    // At the margin, the brackets of a C# attribute are those of a table's title.
+    let is_indented = line.starts_with(char::is_whitespace);
     let line = line.trim();
+    let in_brackets = line.strip_prefix('[').filter(|rest| is_indented && rest.ends_with(']'));
     code::comment_text(line).is_some()
+        || in_brackets.is_some_and(|name| name.starts_with(char::is_uppercase))
         || line.starts_with("#[")
         || line.starts_with("*/")
         || line == "*"

@@ -56,7 +56,7 @@ pub fn titled(path: &str, lines: &[&str]) -> Vec<Section> {
 }
 
 /// What `rows` are a part of where no indentation shows it: the section that they are the title of, a
-/// statement of SQL, or a paragraph of prose.
+/// statement of SQL, a form of Lisp, or a paragraph of prose.
 pub fn unindented_whole(path: &str, lines: &[&str], rows: Range<usize>) -> Range<usize> {
     if rows.is_empty() {
         return rows;
@@ -68,20 +68,30 @@ pub fn unindented_whole(path: &str, lines: &[&str], rows: Range<usize>) -> Range
         let last = section.rfind(|row| indentation(lines[*row]).is_some());
         return rows.start..rows.end.max(last.map_or(0, |last| last + 1));
     }
+    let is_sql = path.ends_with(".sql") && lines.iter().any(|line| line.contains(';'));
+    let is_lisp = [".el", ".lisp", ".clj", ".scm"].iter().any(|ending| path.ends_with(ending));
     let goes_on_from_above = |row: &usize| {
+        let last_with_text = lines[..*row].iter().rfind(|line| indentation(line).is_some());
+        let Some(above) = last_with_text else { return false };
+        if is_sql {
+            return !code::without_comment(above).trim_end().ends_with(';');
+        }
+        if is_lisp {
+            // A docstring goes on at the margin, where only a parenthesis begins another form.
+            return !lines[*row].starts_with(['(', ';']) && !above.starts_with(';');
+        }
         let [above, line] = [row - 1, *row].map(|row| lines[row].trim());
-        let is_one_statement =
-            path.ends_with(".sql") && !code::without_comment(above).trim_end().ends_with(';');
-        let is_one_paragraph = is_markdown(path)
-            && !above.starts_with('#')
-            && !above.starts_with("```")
-            && !line.starts_with(['#', '-', '*', '|'])
-            && !line.starts_with("```");
-        !above.is_empty() && !line.is_empty() && (is_one_statement || is_one_paragraph)
+        let ends_a_paragraph =
+            above.is_empty() || above.starts_with('#') || above.starts_with("```");
+        let begins_one =
+            line.is_empty() || line.starts_with(['#', '-', '*', '|']) || line.starts_with("```");
+        is_markdown(path) && !ends_a_paragraph && !begins_one
     };
     let above = (1..=rows.start).rev().take_while(goes_on_from_above).count();
     let below = (rows.end..lines.len()).take_while(goes_on_from_above).count();
-    rows.start - above..rows.end + below
+    let mut added_below = rows.end..rows.end + below;
+    let last = added_below.rfind(|row| indentation(lines[*row]).is_some());
+    rows.start - above..last.map_or(rows.end, |last| last + 1)
 }
 
 /// The row of each line with words that is only once among `lines`, by its trimmed text.

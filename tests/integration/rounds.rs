@@ -672,13 +672,18 @@ fn a_thread_on_a_deleted_function_sees_it_restored_and_no_edit_of_its_neighbor()
 }
 
 #[test]
-fn a_claim_with_a_change_right_beside_its_lines_says_so() {
-    let world = World::with_work();
-    world.repo.write("a.hs", "mean :: [Int] -> Int\nmean xs = 0\n");
-    world.serve_work().hand_back("a.hs", &[1]);
-    world.repo.write("a.hs", "mean :: [Int] -> Int\nmean xs = sum xs\n");
-    claim_all(&world);
-    assert_holds(&world.open_threads()[0]["remarks"][0], "Lines near them have changed");
+fn a_claim_with_a_change_that_may_belong_to_it_says_so() {
+    for (path, text, remark) in [
+        ("a.hs", "mean :: [Int] -> Int\n\nmean xs = 0\n", "cannot parse it"),
+        ("a.py", "import os\nLIMIT = 0\n", "Lines near them have changed"),
+    ] {
+        let world = World::with_work();
+        world.repo.write(path, text);
+        world.serve_work().hand_back(path, &[1]);
+        world.repo.write(path, text.replace('0', "1"));
+        claim_all(&world);
+        assert_holds(&world.open_threads()[0]["remarks"][0], remark);
+    }
 }
 
 #[test]

@@ -236,6 +236,13 @@ fn a_title_is_of_its_section_and_a_line_of_its_statement_or_paragraph() {
             "rest",
         ),
         ("a.hpp", "class A {\npublic:\n  pay();\n};\nvoid rest();\n", "pay", "rest"),
+        (
+            "a.el",
+            "(defun a ()\n  \"Do.\n\nMore.\"\n  (pay))\n\n(defun b ()\n  (rest))\n",
+            "pay",
+            "rest",
+        ),
+        ("a.sql", "WITH a AS (x)\n\nSELECT pay;\n\nSELECT rest;\n", "pay", "rest"),
         ("a.md", "It takes a\nminute.\n- An item\n", "minute", "item"),
         ("a.sql", "DELETE FROM users\nWHERE old;\nVACUUM;\n", "old", "VACUUM"),
     ] {
@@ -245,10 +252,11 @@ fn a_title_is_of_its_section_and_a_line_of_its_statement_or_paragraph() {
 }
 
 #[test]
-fn a_label_or_a_here_document_divides_no_definition() {
+fn a_label_an_attribute_or_a_here_document_divides_no_definition() {
     for (path, then) in [
         ("a.c", "int a()\n{\n  int first;\nout:\n  return 1;\n}\n"),
         ("a.hpp", "class A {\npublic:\n  first();\nprivate:\n  char* p;\n};\n"),
+        ("a.cs", "class A {\n  [Get(first)]\n  void F()\n  {\n    G();\n  }\n}\n"),
         ("a.sh", "a() {\n  first <<EOF\ntext\nEOF\n  last\n}\n"),
     ] {
         assert_eq!(track(path, then, 5, &then.replace("first", "other")), (5, true), "{path}");

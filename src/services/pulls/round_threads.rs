@@ -250,6 +250,11 @@ impl PlacingContext {
                 places with other code.";
             return Some(sentence.into());
         }
+        if code.has_an_unparsed_change && !changed_since_the_round && !self.leaves_changes_out {
+            let sentence = "The agent says that this is done, but these lines have not changed. Others in the \
+                file have, and crs cannot parse it to be sure that they are no part of the same definition.";
+            return Some(sentence.into());
+        }
         let unchanged = if stored.origin.span.is_some() {
             "neither these lines nor the definition around them has"
         } else {
@@ -259,7 +264,6 @@ impl PlacingContext {
         let caveat = if self.leaves_changes_out {
             " That is in the commits: there are uncommitted changes too, which this range leaves out."
         } else if code.has_a_change_beside_it && !changed_since_the_round {
-            // Without a parser for the language, those lines may belong to the definition after all.
             " Lines near them have changed, which may be what it means."
         } else {
             ""

@@ -41,6 +41,8 @@ pub struct CodeNow {
     pub has_same_words: bool,
     /// Whether that code is the same, and stands in another order with the rest of its file.
     pub has_only_moved: bool,
+    /// Whether other lines have changed, in a language whose definitions are only guessed at.
+    pub has_an_unparsed_change: bool,
     /// Whether lines that no blank one parts from that code have changed.
     pub has_a_change_beside_it: bool,
     /// Whether these may be lines that only look like the thread's.
@@ -137,6 +139,7 @@ impl CodeNow {
                 && then.has_changed_places(lines_then, now, &lines),
             has_a_change_beside_it: then.paragraph_around(lines_then)
                 != now.paragraph_around(&lines),
+            has_an_unparsed_change: !now.is_parsed() && !then.has_the_lines_of(now),
             is_place_in_doubt: tracked.is_in_doubt,
             digest,
             digest_then,
